@@ -1,0 +1,81 @@
+// Package exporter measures job queues and publishes them as Prometheus
+// metrics. It reads on scrape, never writes to a queue, and decides nothing.
+package exporter
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+)
+
+// MaxQueues is the most queues that one source may hold.
+const MaxQueues = 10_000
+
+// ErrTooManyQueues is the error of a source that holds more than MaxQueues.
+// A source returns it as soon as it knows, before it reads each queue.
+var ErrTooManyQueues = fmt.Errorf("the source has more than %d queues, which is the limit", MaxQueues)
+
+// A Source reads one job system. If it also implements io.Closer, Spillway
+// closes it when it is no longer configured.
+type Source interface {
+	// Read measures the system now, and returns when ctx ends at the latest.
+	// Whatever it cannot read is an error, never an empty Snapshot: a false
+	// zero would remove workers. The error is logged and shown, so it must
+	// hold no secret and no job payload.
+	Read(ctx context.Context) (Snapshot, error)
+}
+
+// A Snapshot is a job system at one moment.
+type Snapshot struct {
+	// Queues lists each queue once. An idle queue may be left out: one that
+	// was seen before, or that a target names, is then published as empty.
+	Queues []Queue
+
+	// Workers lists the live worker processes, if WorkersKnown.
+	Workers      []Worker
+	WorkersKnown bool
+
+	// Processed counts all jobs ever run, on any queue, if ProcessedKnown.
+	Processed      int64
+	ProcessedKnown bool
+
+	// Metrics are further series, published as they are.
+	Metrics []prometheus.Metric
+}
+
+// A Queue is the state of one named queue.
+type Queue struct {
+	Name string
+
+	// Jobs counts the jobs that are ready to run.
+	Jobs int64
+	// Latency is how long the oldest of them has been ready; 0 if there is none.
+	Latency time.Duration
+	// LatencyUnknown says that jobs are waiting, but not since when.
+	LatencyUnknown bool
+
+	// OverdueJobs counts scheduled or retried jobs that are due, but that no
+	// worker has moved to the queue yet. Overdue is the lateness of the oldest.
+	OverdueJobs int64
+	Overdue     time.Duration
+
+	// RunningJobs counts the jobs that workers hold. LongestRunning is how
+	// long the oldest of them has run, or 0 if that is not stored.
+	RunningJobs    int64
+	LongestRunning time.Duration
+
+	// Paused queues age with no shortage of workers, so no target watches them.
+	Paused bool
+}
+
+// A Worker is one live worker process.
+type Worker struct {
+	// Queues names the queues that it serves. Empty means all of them.
+	Queues []string
+	// Slots is how many jobs it can run at once, and Busy how many it runs.
+	Slots, Busy int
+	// Quiet says that it finishes its jobs but takes no more.
+	Quiet bool
+}
