@@ -1,0 +1,55 @@
+// Package delayedjob measures Delayed Job with its Active Record backend.
+package delayedjob
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/spillway/spillway/exporter"
+	"github.com/spillway/spillway/exporter/internal/pgread"
+)
+
+// Config is the settings of a source of kind delayed_job.
+type Config struct {
+	// URL is the database's postgres:// URL.
+	URL string `yaml:"url"`
+	// Schema holds the tables. The default is the role's search_path.
+	Schema string `yaml:"schema"`
+	// Table holds the jobs. The default is delayed_jobs.
+	Table string `yaml:"table"`
+	// MaxRunTime is the application's Delayed::Worker.max_run_time, after which
+	// a locked job is ready again. The default is 4 hours.
+	MaxRunTime time.Duration `yaml:"max_run_time"`
+	// TimeZone is for an application that stores local times. The default is UTC.
+	TimeZone string `yaml:"time_zone"`
+	// StatementTimeout bounds each query. The default is 5 seconds.
+	StatementTimeout time.Duration `yaml:"statement_timeout"`
+}
+
+// New returns a Source, which is also an io.Closer. It does not connect.
+func New(cfg Config) (exporter.Source, error) {
+	table := cmp.Or(cfg.Table, "delayed_jobs")
+	maxRunTime := cmp.Or(cfg.MaxRunTime, 4*time.Hour)
+	if maxRunTime < time.Second {
+		return nil, fmt.Errorf("max_run_time is %s: want 1s or more", maxRunTime)
+	}
+	return pgread.New(pgread.System{
+		Kind: "delayed_job", URL: cfg.URL, Schema: cfg.Schema, TimeZone: cfg.TimeZone, StatementTimeout: cfg.StatementTimeout,
+		Needs: []pgread.Need{{Table: table, Columns: []string{"queue", "created_at", "run_at", "locked_at", "failed_at"}}},
+		Plan:  func(tables map[string]pgread.Table) pgread.Plan { return plan(tables[table], maxRunTime) },
+	})
+}
+
+// plan reads the table once, as the gem's one index helps with no part of it.
+func plan(jobs pgread.Table, maxRunTime time.Duration) pgread.Plan {
+	lease := fmt.Sprintf("interval '%d milliseconds'", maxRunTime.Milliseconds())
+	held := `locked_at >= (SELECT localtimestamp - ` + lease + `)`
+	return pgread.Plan{Jobs: []string{`
+		SELECT queue,
+			CASE WHEN ` + held + ` THEN ` + pgread.Running + `
+				WHEN run_at <= (SELECT localtimestamp) THEN ` + pgread.Ready + ` ELSE ` + pgread.Idle + ` END,
+			CASE WHEN ` + held + ` THEN locked_at ELSE greatest(run_at, created_at, locked_at + ` + lease + `) END
+		FROM ` + jobs.String() + ` WHERE failed_at IS NULL`,
+	}}
+}

@@ -1,0 +1,95 @@
+// Package goodjob measures GoodJob 3 and 4, a job queue for Rails.
+package goodjob
+
+import (
+	"encoding/json"
+	"strings"
+	"time"
+
+	"github.com/spillway/spillway/exporter"
+	"github.com/spillway/spillway/exporter/internal/pgread"
+)
+
+// Config is the settings of a source of kind good_job.
+type Config struct {
+	// URL is the database's postgres:// URL.
+	URL string `yaml:"url"`
+	// Schema holds the tables. The default is the role's search_path.
+	Schema string `yaml:"schema"`
+	// TimeZone is for an application that stores local times. The default is UTC.
+	TimeZone string `yaml:"time_zone"`
+	// StatementTimeout bounds each query. The default is 5 seconds.
+	StatementTimeout time.Duration `yaml:"statement_timeout"`
+}
+
+const (
+	jobsTable      = "good_jobs"
+	processesTable = "good_job_processes"
+	settingsTable  = "good_job_settings"
+)
+
+// New returns a Source, which is also an io.Closer. It does not connect.
+func New(cfg Config) (exporter.Source, error) {
+	return pgread.New(pgread.System{
+		Kind: "good_job", URL: cfg.URL, Schema: cfg.Schema, TimeZone: cfg.TimeZone, StatementTimeout: cfg.StatementTimeout,
+		Needs: []pgread.Need{
+			{Table: jobsTable, Columns: []string{"queue_name", "created_at", "scheduled_at", "performed_at", "finished_at"}},
+			{Table: processesTable, Columns: []string{"id", "updated_at", "state"}},
+			{Table: settingsTable, Columns: []string{"key", "value"}, Optional: true},
+		},
+		Plan: plan,
+	})
+}
+
+func plan(tables map[string]pgread.Table) pgread.Plan {
+	jobs, settings := tables[jobsTable], tables[settingsTable]
+	p := pgread.Plan{Queues: []string{jobs.Distinct("queue_name")}, Pools: pools}
+
+	ready := `coalesce(scheduled_at, created_at) <= (SELECT localtimestamp)`
+	if settings.Exists() {
+		paused := func(what string) string {
+			return `ARRAY(SELECT jsonb_array_elements_text(value->'` + what + `') FROM ` + settings.String() + ` WHERE key = 'pauses')`
+		}
+		p.Queues = append(p.Queues, `SELECT unnest(`+paused("queues")+`), true`)
+		if jobs.Has("job_class") && jobs.Has("labels") {
+			ready += ` AND (job_class = ANY (` + paused("job_classes") + `) OR labels && ` + paused("labels") + `) IS NOT TRUE`
+		}
+	}
+
+	live := tables[processesTable].String() + ` process WHERE updated_at > localtimestamp - interval '5 minutes'`
+	started, held := pgread.Running, `NULL::bigint`
+	if jobs.Has("locked_by_id") {
+		// The job of a dead process waits for another to take it over.
+		started = `CASE WHEN locked_by_id IN (SELECT id FROM ` + live + `) THEN ` + pgread.Running + ` ELSE ` + pgread.Overdue + ` END`
+		held = `(SELECT count(*) FROM ` + jobs.String() + ` WHERE locked_by_id = process.id AND finished_at IS NULL)`
+	}
+	p.Workers = `SELECT (state->'schedulers')::text, ` + held + ` FROM ` + live
+	// No index tells started jobs from waiting ones, so one pass reads both.
+	p.Jobs = []string{`
+		SELECT queue_name,
+			CASE WHEN performed_at IS NOT NULL THEN ` + started + ` WHEN ` + ready + ` THEN ` + pgread.Ready + ` ELSE ` + pgread.Idle + ` END,
+			coalesce(performed_at, greatest(scheduled_at, created_at))
+		FROM ` + jobs.String() + ` WHERE finished_at IS NULL`,
+	}
+	return p
+}
+
+// pools reads the schedulers of a process. Early releases of version 3 stored
+// only a description of each, which leaves the workers unknown.
+func pools(account []byte) ([]pgread.Pool, bool) {
+	var schedulers []struct {
+		Queues  string `json:"queues"`
+		Threads int    `json:"max_threads"`
+		Busy    int    `json:"active_threads"`
+	}
+	if json.Unmarshal(account, &schedulers) != nil {
+		return nil, false
+	}
+	pools := make([]pgread.Pool, len(schedulers))
+	for i, s := range schedulers {
+		// A leading "+" only orders the queues.
+		queues, except := strings.CutPrefix(strings.TrimLeft(s.Queues, " +"), "-")
+		pools[i] = pgread.Pool{Queues: queues, Except: except, Threads: s.Threads, Busy: s.Busy}
+	}
+	return pools, true
+}

@@ -1,0 +1,63 @@
+package pgread
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/spillway/spillway/exporter"
+)
+
+// A System is one kind of job system, and where to find it.
+type System struct {
+	Kind             string
+	URL              string
+	StatementTimeout time.Duration
+	// Schema holds the tables. Empty means the role's search_path.
+	Schema string
+	// TimeZone is the zone of timestamps that are stored without one; UTC by
+	// default. In a Plan, localtimestamp is the present in that zone.
+	TimeZone string
+	Needs    []Need
+	// Plan writes the queries for the needed tables, which it gets by name.
+	Plan func(tables map[string]Table) Plan
+}
+
+type source struct {
+	System
+	*DB
+}
+
+// New returns a Source, which is also an io.Closer. It does not connect.
+func New(system System) (exporter.Source, error) {
+	names := map[string]string{system.Schema: "schema"}
+	for _, need := range system.Needs {
+		names[need.Table] = "table"
+	}
+	for name, key := range names {
+		if len(name) > 63 || strings.ContainsRune(name, 0) {
+			return nil, fmt.Errorf("%s %q is no PostgreSQL name: want at most 63 bytes, none of them NUL", key, name)
+		}
+	}
+	system.TimeZone = cmp.Or(system.TimeZone, "UTC")
+	db, err := Open(system.URL, system.StatementTimeout)
+	if err != nil {
+		return nil, err
+	}
+	return &source{system, db}, nil
+}
+
+func (s *source) Read(ctx context.Context) (snapshot exporter.Snapshot, err error) {
+	err = s.View(ctx, func(tx pgx.Tx) error {
+		tables, err := s.describe(ctx, tx)
+		if err == nil {
+			snapshot, err = s.Plan(tables).run(ctx, tx)
+		}
+		return err
+	})
+	return snapshot, err
+}

@@ -1,0 +1,93 @@
+package pgread
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spillway/spillway/exporter"
+)
+
+// A Pool is a set of threads within a worker process.
+type Pool struct {
+	// Queues is a comma-separated list of names. "*" or nothing means all.
+	Queues string
+	// Prefixes says that a name may end in "*". Except turns the list around.
+	Prefixes, Except bool
+	Threads, Busy    int
+}
+
+type process struct {
+	Account []byte
+	Held    *int
+}
+
+// workers merges the pools of each process. If one process cannot be
+// understood, no sum over them is true, and the workers are unknown.
+func (p Plan) workers(processes []process, queues []string) (workers []exporter.Worker, known bool) {
+	served := map[Pool][]string{} // A fleet repeats a few lists.
+	for _, proc := range processes {
+		pools, ok := p.Pools(proc.Account)
+		if !ok {
+			return nil, false
+		}
+		var w exporter.Worker
+		all := false
+		for i, pool := range pools {
+			w.Slots += pool.Threads
+			w.Busy += pool.Busy
+			pool.Threads, pool.Busy = 0, 0
+			names, ok := served[pool]
+			if !ok {
+				names = pool.serves(queues)
+				served[pool] = names
+			}
+			all = all || names == nil
+			if i > 0 {
+				names = slices.Concat(w.Queues, names)
+			}
+			w.Queues = names
+		}
+		if all {
+			w.Queues = nil
+		}
+		if proc.Held != nil {
+			w.Busy = *proc.Held
+		}
+		if w.Slots > 0 { // A web process may register too.
+			workers = append(workers, w)
+		}
+	}
+	return workers, true
+}
+
+// serves returns the pool's queues, or nil for all of them.
+func (p Pool) serves(queues []string) []string {
+	listed := strings.Split(p.Queues, ",")
+	for i := range listed {
+		listed[i] = strings.TrimSpace(listed[i])
+	}
+	if strings.TrimSpace(p.Queues) == "" || slices.Contains(listed, "*") {
+		return nil
+	}
+	var names []string
+	if p.Except {
+		names = slices.DeleteFunc(slices.Clone(queues), func(q string) bool { return slices.Contains(listed, q) })
+		listed = nil
+	}
+	for _, name := range listed {
+		prefix, wild := strings.CutSuffix(name, "*")
+		if !wild || !p.Prefixes {
+			names = append(names, name)
+			continue
+		}
+		for _, q := range queues {
+			if strings.HasPrefix(q, prefix) {
+				names = append(names, q)
+			}
+		}
+	}
+	if len(names) == 0 {
+		return []string{""} // No queue has this name, whereas an empty list would mean all.
+	}
+	return names
+}

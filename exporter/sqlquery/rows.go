@@ -1,0 +1,185 @@
+package sqlquery
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/spillway/spillway/exporter"
+	"github.com/spillway/spillway/exporter/internal/pgread"
+)
+
+const wantColumns = "want queue, jobs and latency, and optionally overdue_jobs, overdue, running_jobs, longest_running and paused"
+
+// readQueues refuses whatever is not plainly a measurement. Its errors give a
+// row's number and no value, as a mistaken query may have selected a payload.
+func readQueues(rows pgx.Rows) ([]exporter.Queue, error) {
+	defer rows.Close()
+	more := rows.Next()
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	// The columns are checked even with no row, or a wrong query would read as idle.
+	columns, err := findColumns(rows.FieldDescriptions())
+	if err != nil {
+		return nil, err
+	}
+	var queues []exporter.Queue
+	rowOf := map[string]int{}
+	for n := 1; more; n, more = n+1, rows.Next() {
+		if n > exporter.MaxQueues {
+			return nil, exporter.ErrTooManyQueues
+		}
+		q, err := (&row{columns: columns, values: rows.RawValues()}).queue()
+		if err != nil {
+			return nil, fmt.Errorf("row %d: %w", n, err)
+		}
+		if first := rowOf[q.Name]; first > 0 {
+			return nil, fmt.Errorf("rows %d and %d are duplicates of one queue: GROUP BY the queue alone", first, n)
+		}
+		rowOf[q.Name] = n
+		queues = append(queues, q)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return queues, nil
+}
+
+type column struct {
+	index    int
+	interval bool
+}
+
+func findColumns(fields []pgconn.FieldDescription) (map[string]column, error) {
+	columns := map[string]column{}
+	for i, f := range fields {
+		name := strings.ToLower(f.Name)
+		if _, twice := columns[name]; twice {
+			return nil, fmt.Errorf("it returns the column %s twice", name)
+		}
+		if err := checkType(name, f.DataTypeOID); err != nil {
+			return nil, err
+		}
+		columns[name] = column{i, f.DataTypeOID == pgtype.IntervalOID}
+	}
+	for _, name := range []string{"queue", "jobs", "latency"} {
+		if _, ok := columns[name]; !ok {
+			return nil, fmt.Errorf("it returns no column %s: %s", name, wantColumns)
+		}
+	}
+	return columns, nil
+}
+
+func checkType(name string, oid uint32) error {
+	is := func(oids ...uint32) bool { return slices.Contains(oids, oid) }
+	number := is(pgtype.Int2OID, pgtype.Int4OID, pgtype.Int8OID, pgtype.NumericOID, pgtype.Float4OID, pgtype.Float8OID)
+	var ok bool
+	var want string
+	switch name {
+	case "queue": // An enum or an id makes a good name too.
+		ok, want = !is(pgtype.JSONOID, pgtype.JSONBOID, pgtype.ByteaOID), "text"
+	case "jobs", "overdue_jobs", "running_jobs":
+		ok, want = number, "a number"
+	case "latency", "overdue", "longest_running":
+		ok, want = number || is(pgtype.IntervalOID), "a number of seconds, or an interval"
+	case "paused":
+		ok, want = is(pgtype.BoolOID), "a boolean"
+	default:
+		return fmt.Errorf("it returns the unknown column %q: %s (name them with AS)", name, wantColumns)
+	}
+	if !ok {
+		return fmt.Errorf("the column %s has the wrong type: want %s", name, want)
+	}
+	return nil
+}
+
+// A row holds values in PostgreSQL's text format, and the first fault found in them.
+type row struct {
+	columns map[string]column
+	values  [][]byte
+	err     error
+}
+
+func (r *row) queue() (exporter.Queue, error) {
+	q := exporter.Queue{
+		Name:        r.text("queue"),
+		Jobs:        r.count("jobs"),
+		OverdueJobs: r.count("overdue_jobs"),
+		RunningJobs: r.count("running_jobs"),
+		Paused:      r.text("paused") == "t",
+	}
+	q.Latency = r.age("latency", "jobs")
+	q.Overdue = r.age("overdue", "overdue_jobs")
+	q.LongestRunning = r.age("longest_running", "running_jobs")
+	if r.err == nil && q.Name == "" {
+		return q, errors.New("queue is empty: want a name")
+	}
+	return q, r.err
+}
+
+func (r *row) fail(name, fault string) {
+	if r.err == nil {
+		r.err = fmt.Errorf("%s is %s", name, fault)
+	}
+}
+
+// text returns "" for a column that the query leaves out.
+func (r *row) text(name string) string {
+	c, ok := r.columns[name]
+	if !ok {
+		return ""
+	}
+	if r.values[c.index] == nil {
+		r.fail(name, "NULL: give it a value, as with coalesce")
+	}
+	return string(r.values[c.index])
+}
+
+func (r *row) number(name string) float64 {
+	text := r.text(name)
+	if text == "" {
+		return 0
+	}
+	n, err := parseNumber(text, r.columns[name].interval)
+	switch {
+	case err != nil, math.IsNaN(n), n > 1<<53:
+		r.fail(name, "not a finite number, or too large")
+	case n < 0:
+		r.fail(name, "negative: leave out jobs that are not due yet, or use greatest")
+	}
+	return n
+}
+
+func parseNumber(text string, interval bool) (float64, error) {
+	if !interval {
+		return strconv.ParseFloat(text, 64)
+	}
+	var v pgtype.Interval
+	err := v.Scan(text)
+	return (float64(v.Months)*30+float64(v.Days))*86400 + float64(v.Microseconds)/1e6, err
+}
+
+func (r *row) count(name string) int64 {
+	n := r.number(name)
+	if n != math.Trunc(n) {
+		r.fail(name, "not a whole number")
+	}
+	return int64(n)
+}
+
+// age accepts NULL only where the row counts no such job, as min() of no rows gives that.
+func (r *row) age(name, counted string) time.Duration {
+	if c, ok := r.columns[name]; ok && r.values[c.index] == nil && r.text(counted) == "0" {
+		return 0
+	}
+	return pgread.Seconds(r.number(name))
+}

@@ -1,0 +1,68 @@
+// Package sqlquery measures any queue in PostgreSQL, with the user's own query.
+package sqlquery
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/spillway/spillway/exporter"
+	"github.com/spillway/spillway/exporter/internal/pgread"
+)
+
+// Config is the settings of a source of kind sql.
+type Config struct {
+	// URL is the database's postgres:// URL.
+	URL string `yaml:"url"`
+	// Query is one SELECT that returns a row for each queue, with the columns
+	// queue, jobs and latency (seconds or an interval). It may add overdue_jobs,
+	// overdue, running_jobs, longest_running and paused.
+	Query string `yaml:"query"`
+	// StatementTimeout bounds each query. The default is 5 seconds.
+	StatementTimeout time.Duration `yaml:"statement_timeout"`
+}
+
+type source struct {
+	*pgread.DB
+	query string
+}
+
+// New returns a Source, which is also an io.Closer. It does not connect.
+func New(cfg Config) (exporter.Source, error) {
+	if strings.TrimSpace(cfg.Query) == "" {
+		return nil, errors.New("query is required: want one SELECT that returns the columns queue, jobs and latency")
+	}
+	db, err := pgread.Open(cfg.URL, cfg.StatementTimeout)
+	if err != nil {
+		return nil, err
+	}
+	return &source{db, cfg.Query}, nil
+}
+
+// Read runs the query through a cursor. That admits only a single SELECT, and
+// stops one that returns too many rows, without a change to its text.
+func (s *source) Read(ctx context.Context) (exporter.Snapshot, error) {
+	var queues []exporter.Queue
+	err := s.View(ctx, func(tx pgx.Tx) error {
+		var batch pgx.Batch
+		batch.Queue("SET LOCAL cursor_tuple_fraction = 1") // Plan for all rows, not for the first.
+		batch.Queue("SET LOCAL IntervalStyle = postgres")
+		batch.Queue("DECLARE spillway NO SCROLL CURSOR FOR " + s.query)
+		if err := tx.SendBatch(ctx, &batch).Close(); err != nil {
+			return fmt.Errorf("query, which must be a single SELECT: %w", err)
+		}
+		rows, err := tx.Query(ctx, fmt.Sprintf("FETCH %d FROM spillway", exporter.MaxQueues+1))
+		if err == nil {
+			queues, err = readQueues(rows)
+		}
+		if err != nil {
+			return fmt.Errorf("query: %w", err)
+		}
+		return nil
+	})
+	return exporter.Snapshot{Queues: queues}, err
+}
