@@ -57,26 +57,32 @@ func WantError(t testing.TB, err error, words ...string) {
 	}
 }
 
-// Run checks the contract, on a fresh pool for each clause.
+// Run checks each clause of the contract that the platform can meet, on a fresh pool.
 func Run(t *testing.T, open func(*testing.T) Pool) {
-	for name, clause := range map[string]func(*testing.T, Pool){
-		"writes are absolute and safe to repeat": scales,
-		"an operator's change is seen":           seesOperator,
-		"a failure is no count and no refusal":   fails,
-		"a refusal is ErrRejected":               refuses,
-		"maintenance is ErrMaintenance":          holds,
-		"a ceiling is a LimitError":              limits,
-		"an ended context starts nothing":        obeysCancel,
-		"a hung write ends with its context":     obeysDeadline,
-	} {
-		t.Run(name, func(t *testing.T) { clause(t, open(t)) })
+	var has Pool
+	t.Run("writes are absolute and safe to repeat", func(t *testing.T) {
+		has = open(t)
+		scales(t, has)
+	})
+	if has.Provider == nil { // The -run flag left that clause out.
+		has = open(t)
 	}
-}
-
-func need(t *testing.T, has bool) {
-	t.Helper()
-	if !has {
-		t.Skip("this platform has no such thing")
+	for _, clause := range []struct {
+		name    string
+		applies bool
+		check   func(*testing.T, Pool)
+	}{
+		{"an ended context starts nothing", true, obeysCancel},
+		{"an operator's change is seen", has.Set != nil, seesOperator},
+		{"a failure is no count and no refusal", has.Break != nil, fails},
+		{"a refusal is ErrRejected", has.Refuse != nil, refuses},
+		{"maintenance is ErrMaintenance", has.Maintenance != nil, holds},
+		{"a ceiling is a LimitError", has.Limit != nil, limits},
+		{"a hung write ends with its context", has.Hang != nil, obeysDeadline},
+	} {
+		if clause.applies {
+			t.Run(clause.name, func(t *testing.T) { clause.check(t, open(t)) })
+		}
 	}
 }
 
@@ -127,7 +133,6 @@ func scales(t *testing.T, p Pool) {
 }
 
 func seesOperator(t *testing.T, p Pool) {
-	need(t, p.Set != nil)
 	for _, n := range []int{1, 7, 0} {
 		p.Set(n)
 		p.wantWorkers(t, n)
@@ -135,7 +140,6 @@ func seesOperator(t *testing.T, p Pool) {
 }
 
 func fails(t *testing.T, p Pool) {
-	need(t, p.Break != nil)
 	p.Break()
 	for _, err := range p.everyCall(t.Context(), t) {
 		if Certain(err) {
@@ -145,7 +149,6 @@ func fails(t *testing.T, p Pool) {
 }
 
 func refuses(t *testing.T, p Pool) {
-	need(t, p.Refuse != nil)
 	p.Refuse()
 	for _, err := range p.everyCall(t.Context(), t) {
 		if !errors.Is(err, scaler.ErrRejected) {
@@ -155,7 +158,6 @@ func refuses(t *testing.T, p Pool) {
 }
 
 func holds(t *testing.T, p Pool) {
-	need(t, p.Maintenance != nil)
 	p.Maintenance()
 	for _, err := range []error{p.Provider.ScaleUp(t.Context(), Move(1, 2)), p.Provider.ScaleDown(t.Context(), Move(1, 0))} {
 		if !errors.Is(err, scaler.ErrMaintenance) {
@@ -166,7 +168,6 @@ func holds(t *testing.T, p Pool) {
 }
 
 func limits(t *testing.T, p Pool) {
-	need(t, p.Limit != nil)
 	p.Limit(3)
 	err := p.Provider.ScaleUp(t.Context(), Move(1, 6))
 	if limit, ok := errors.AsType[*scaler.LimitError](err); !ok || limit.Workers != 3 {
@@ -187,7 +188,6 @@ func obeysCancel(t *testing.T, p Pool) {
 }
 
 func obeysDeadline(t *testing.T, p Pool) {
-	need(t, p.Hang != nil)
 	p.Hang()
 	ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
 	defer cancel()
