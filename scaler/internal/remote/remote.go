@@ -20,6 +20,8 @@ const maxExcerpt = 300
 func URL(key, raw string) (*url.URL, error) {
 	u, err := secret.ParseURL(raw)
 	switch {
+	case strings.TrimSpace(raw) == "":
+		return nil, fmt.Errorf("%s is empty: want https://host/path or http://host/path", key)
 	case err != nil:
 		return nil, fmt.Errorf("%s: %w", key, err)
 	case u.Scheme != "http" && u.Scheme != "https", u.Host == "":
