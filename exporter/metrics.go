@@ -1,0 +1,125 @@
+package exporter
+
+import (
+	"strconv"
+	"unicode/utf8"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/spillway/spillway/internal/metric"
+)
+
+type families struct {
+	up, readDuration, processed metric.Family
+
+	queue struct {
+		latency, jobs, overdueJobs, overdue, paused, processes metric.Family
+	}
+	target struct {
+		info, latency, unknown, jobs, overdueJobs, overdue metric.Family
+		slots, busy, processes, longestJob, processed      metric.Family
+	}
+}
+
+func newFamilies() families {
+	var f families
+	f.up = metric.Gauge("spillway_source_up", "Whether the last read of the source worked.", "source")
+	f.readDuration = metric.Gauge("spillway_source_read_duration_seconds", "How long the last read took.", "source")
+	f.processed = metric.Counter("spillway_source_processed_jobs_total", "Jobs run, by the source's own counter.", "source")
+
+	queue := func(name, help string) metric.Family { return metric.Gauge(name, help, "source", "queue") }
+	f.queue.latency = queue("spillway_queue_latency_seconds", "Age of the oldest ready job; 0 if empty, absent if unknown.")
+	f.queue.jobs = queue("spillway_queue_jobs", "Ready jobs.")
+	f.queue.overdueJobs = queue("spillway_queue_overdue_jobs", "Scheduled or retry jobs that are due but not yet moved to the queue.")
+	f.queue.overdue = queue("spillway_queue_overdue_seconds", "Lateness of the oldest overdue job.")
+	f.queue.paused = queue("spillway_queue_paused", "Whether the queue is paused.")
+	f.queue.processes = queue("spillway_queue_processes", "Live worker processes that take jobs from the queue.")
+
+	target := func(name, help string) metric.Family { return metric.Gauge(name, help, "target") }
+	f.target.info = metric.Gauge("spillway_target_source_info", "The source that the target's queues are in.", "target", "source")
+	f.target.latency = target("spillway_target_latency_seconds", "Highest latency of the watched queues; absent if unknown.")
+	f.target.unknown = target("spillway_target_unknown_queues", "Watched queues that hold jobs of unknown age.")
+	f.target.jobs = target("spillway_target_jobs", "Ready jobs in the watched queues.")
+	f.target.overdueJobs = target("spillway_target_overdue_jobs", "Overdue jobs of the watched queues.")
+	f.target.overdue = target("spillway_target_overdue_seconds", "Lateness of the oldest overdue job of the watched queues.")
+	f.target.slots = target("spillway_target_slots", "Threads of the live workers that serve the target's queues.")
+	f.target.busy = target("spillway_target_busy_slots", "Threads at work.")
+	f.target.processes = target("spillway_target_processes", "Live worker processes that take the target's jobs.")
+	f.target.longestJob = target("spillway_target_longest_job_seconds", "How long the oldest running job has run.")
+	f.target.processed = metric.Counter("spillway_target_processed_jobs_total", "Jobs run; present only if the target watches all queues of its source.", "target")
+	return f
+}
+
+// A reading is the metrics of one Read.
+type reading struct {
+	*families
+	results []result
+}
+
+// Describe sends nothing, since a source may add series of its own.
+func (r *reading) Describe(chan<- *prometheus.Desc) {}
+
+func (r *reading) Collect(ch chan<- prometheus.Metric) {
+	for _, res := range r.results {
+		ch <- r.up.Of(metric.Bool(res.err == nil), res.source)
+		ch <- r.readDuration.Of(res.took.Seconds(), res.source)
+		if res.err != nil {
+			continue
+		}
+		if res.snapshot.ProcessedKnown {
+			ch <- r.processed.Of(float64(res.snapshot.Processed), res.source)
+		}
+		r.collectQueues(ch, res)
+		r.collectTargets(ch, res)
+		for _, m := range res.snapshot.Metrics {
+			ch <- m
+		}
+	}
+}
+
+func (r *reading) collectQueues(ch chan<- prometheus.Metric, res result) {
+	f := &r.queue
+	for _, q := range res.tally.queues {
+		name := q.Name
+		if !utf8.ValidString(name) {
+			name = strconv.Quote(name)
+		}
+		if !q.LatencyUnknown {
+			ch <- f.latency.Of(q.Latency.Seconds(), res.source, name)
+		}
+		ch <- f.jobs.Of(float64(q.Jobs), res.source, name)
+		ch <- f.overdueJobs.Of(float64(q.OverdueJobs), res.source, name)
+		ch <- f.overdue.Of(q.Overdue.Seconds(), res.source, name)
+		ch <- f.paused.Of(metric.Bool(q.Paused), res.source, name)
+		if res.snapshot.WorkersKnown {
+			ch <- f.processes.Of(float64(res.tally.processes[q.Name]+res.tally.serveAll), res.source, name)
+		}
+	}
+}
+
+func (r *reading) collectTargets(ch chan<- prometheus.Metric, res result) {
+	f := &r.target
+	for _, t := range res.tally.targets {
+		ch <- f.info.Of(1, t.name, res.source)
+		// Beside a queue of unknown age, a known wait is still a reason to grow,
+		// but no wait is no evidence of health.
+		if t.unknown == 0 || t.sum.Latency > 0 {
+			ch <- f.latency.Of(t.sum.Latency.Seconds(), t.name)
+		}
+		ch <- f.unknown.Of(float64(t.unknown), t.name)
+		ch <- f.jobs.Of(float64(t.sum.Jobs), t.name)
+		ch <- f.overdueJobs.Of(float64(t.sum.OverdueJobs), t.name)
+		ch <- f.overdue.Of(t.sum.Overdue.Seconds(), t.name)
+		ch <- f.longestJob.Of(t.sum.LongestRunning.Seconds(), t.name)
+		if res.tally.busyKnown {
+			ch <- f.busy.Of(float64(t.busy), t.name)
+		}
+		if res.snapshot.WorkersKnown {
+			ch <- f.slots.Of(float64(t.slots), t.name)
+			ch <- f.processes.Of(float64(t.processes), t.name)
+		}
+		if t.ownsCounter {
+			ch <- f.processed.Of(float64(res.snapshot.Processed), t.name)
+		}
+	}
+}

@@ -1,0 +1,90 @@
+package rules
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/prometheus/common/model"
+	"github.com/prometheus/prometheus/model/rulefmt"
+	"github.com/prometheus/prometheus/promql/parser"
+)
+
+const nameLabel = model.MetricNameLabel
+
+// A rule is one recording or alerting rule, with its state.
+type rule struct {
+	rulefmt.Rule
+	// reads gives how far back the rule looks in each metric.
+	reads map[string]time.Duration
+	// since gives when each of its alerts began to hold.
+	since map[string]time.Time
+}
+
+// compile parses a rule file, and returns the rules that the options need in
+// the order to run them.
+func compile(file string, opts Options) ([]*rule, error) {
+	promql := parser.NewParser(parser.Options{})
+	groups, errs := rulefmt.Parse([]byte(file), false, model.UTF8Validation, promql, slog.New(slog.DiscardHandler))
+	if len(errs) > 0 {
+		return nil, errors.Join(errs...)
+	}
+	var all []*rule
+	for _, group := range groups.Groups {
+		for _, r := range group.Rules {
+			if policy := r.Labels["policy"]; policy != "" && opts.Policies != nil && !slices.Contains(opts.Policies, policy) {
+				continue
+			}
+			if opts.DecisionsOnly && r.Alert != "" && (r.Labels["severity"] != "" || r.Alert == "SpillwayHeartbeat") {
+				continue
+			}
+			expr, err := promql.ParseExpr(r.Expr)
+			if err != nil {
+				return nil, fmt.Errorf("rule %s%s: %w", r.Record, r.Alert, err)
+			}
+			all = append(all, &rule{Rule: r, reads: reads(expr)})
+		}
+	}
+	return neededByAlerts(all), nil
+}
+
+func reads(expr parser.Expr) map[string]time.Duration {
+	reach := map[string]time.Duration{}
+	parser.Inspect(expr, func(node parser.Node, path []parser.Node) error {
+		selector, ok := node.(*parser.VectorSelector)
+		if !ok {
+			return nil
+		}
+		back := selector.OriginalOffset
+		for _, outer := range path {
+			switch outer := outer.(type) {
+			case *parser.MatrixSelector:
+				back += outer.Range
+			case *parser.SubqueryExpr:
+				back += outer.Range + outer.OriginalOffset
+			}
+		}
+		name := metricName(selector.LabelMatchers)
+		reach[name] = max(reach[name], back)
+		return nil
+	})
+	return reach
+}
+
+// neededByAlerts drops the recording rules that no alert depends on.
+func neededByAlerts(all []*rule) []*rule {
+	needed := map[string]bool{}
+	for before := -1; before != len(needed); {
+		before = len(needed)
+		for _, r := range all {
+			if r.Alert != "" || needed[r.Record] {
+				for name := range r.reads {
+					needed[name] = true
+				}
+			}
+		}
+	}
+	return slices.DeleteFunc(all, func(r *rule) bool { return r.Alert == "" && !needed[r.Record] })
+}

@@ -1,0 +1,161 @@
+package rules
+
+import (
+	"context"
+	"math"
+
+	"github.com/prometheus/prometheus/model/histogram"
+	"github.com/prometheus/prometheus/model/labels"
+	"github.com/prometheus/prometheus/model/value"
+	"github.com/prometheus/prometheus/storage"
+	"github.com/prometheus/prometheus/tsdb/chunkenc"
+	"github.com/prometheus/prometheus/tsdb/chunks"
+	"github.com/prometheus/prometheus/util/annotations"
+)
+
+// A database holds the metrics that the rules read, each for as long as they
+// look back. Unlike Prometheus's TSDB it needs no disk and no compaction, and
+// its size is the same after a month as after an hour.
+type database map[string]*family
+
+type family struct {
+	keep   int64 // Milliseconds.
+	series []*series
+	byKey  map[string]*series
+}
+
+type series struct {
+	labels  labels.Labels
+	key     string
+	writer  int
+	samples []sample
+}
+
+type sample struct {
+	t int64
+	v float64
+}
+
+// add appends a sample to the series with that key, and returns false if there
+// is no such series yet.
+func (f *family) add(key []byte, at int64, v float64) bool {
+	s := f.byKey[string(key)]
+	if s != nil && s.samples[len(s.samples)-1].t < at {
+		s.samples = append(s.samples, sample{at, v})
+	} else if s != nil {
+		s.samples[len(s.samples)-1].v = v
+	}
+	return s != nil
+}
+
+func (f *family) create(key []byte, lset labels.Labels, writer int, at int64, v float64) {
+	s := &series{labels: lset, key: string(key), writer: writer, samples: []sample{{at, v}}}
+	f.byKey[s.key] = s
+	f.series = append(f.series, s)
+}
+
+// settle ends a writer's turn. As in Prometheus, its series that got no sample
+// go stale. Samples that no rule can reach any more are dropped.
+func (f *family) settle(writer int, at int64) {
+	live := f.series[:0]
+	for _, s := range f.series {
+		if s.writer == writer {
+			if last := s.samples[len(s.samples)-1]; last.t < at && !value.IsStaleNaN(last.v) {
+				s.samples = append(s.samples, sample{at, math.Float64frombits(value.StaleNaN)})
+			}
+			// The newest sample from before the range stays, for an offset.
+			for len(s.samples) > 1 && s.samples[1].t <= at-f.keep {
+				if len(s.samples) == 2 {
+					s.samples[0] = s.samples[1] // Reuses the array.
+					s.samples = s.samples[:1]
+				} else {
+					s.samples = s.samples[1:]
+				}
+			}
+			if len(s.samples) == 1 && value.IsStaleNaN(s.samples[0].v) {
+				delete(f.byKey, s.key)
+				continue
+			}
+		}
+		live = append(live, s)
+	}
+	clear(f.series[len(live):])
+	f.series = live
+}
+
+func (d database) Querier(int64, int64) (storage.Querier, error) {
+	return querier{storage.NoopQuerier(), d}, nil
+}
+
+// A querier selects series. PromQL needs none of the other methods.
+type querier struct {
+	storage.LabelQuerier
+	db database
+}
+
+func (q querier) Select(_ context.Context, _ bool, _ *storage.SelectHints, matchers ...*labels.Matcher) storage.SeriesSet {
+	f := q.db[metricName(matchers)]
+	if f == nil {
+		return storage.EmptySeriesSet()
+	}
+	return &seriesSet{rest: f.series, matchers: matchers}
+}
+
+func metricName(matchers []*labels.Matcher) string {
+	for _, m := range matchers {
+		if m.Name == nameLabel && m.Type == labels.MatchEqual {
+			return m.Value
+		}
+	}
+	return ""
+}
+
+type seriesSet struct {
+	at       *series
+	rest     []*series
+	matchers []*labels.Matcher
+}
+
+func (s *seriesSet) Next() bool {
+	for len(s.rest) > 0 {
+		s.at, s.rest = s.rest[0], s.rest[1:]
+		if s.at.matches(s.matchers) {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *seriesSet) At() storage.Series                { return s.at }
+func (s *seriesSet) Err() error                        { return nil }
+func (s *seriesSet) Warnings() annotations.Annotations { return nil }
+
+func (s *series) matches(matchers []*labels.Matcher) bool {
+	for _, m := range matchers {
+		if m.Name != nameLabel && !m.Matches(s.labels.Get(m.Name)) {
+			return false
+		}
+	}
+	return true
+}
+
+func (s *series) Labels() labels.Labels { return s.labels }
+
+func (s *series) Iterator(reuse chunkenc.Iterator) chunkenc.Iterator {
+	if it, ok := reuse.(interface{ Reset(storage.Samples) }); ok {
+		it.Reset(s)
+		return reuse
+	}
+	return storage.NewListSeriesIterator(s)
+}
+
+func (s *series) Get(i int) chunks.Sample { return &s.samples[i] }
+func (s *series) Len() int                { return len(s.samples) }
+
+func (s *sample) T() int64                      { return s.t }
+func (s *sample) ST() int64                     { return 0 }
+func (s *sample) F() float64                    { return s.v }
+func (s *sample) H() *histogram.Histogram       { return nil }
+func (s *sample) FH() *histogram.FloatHistogram { return nil }
+func (s *sample) Type() chunkenc.ValueType      { return chunkenc.ValFloat }
+func (s *sample) Copy() chunks.Sample           { return new(*s) }

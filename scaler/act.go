@@ -1,0 +1,189 @@
+package scaler
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+)
+
+const (
+	// leaseMargin is how long past a call's deadline other replicas leave its
+	// intent alone. It allows for their clocks to differ.
+	leaseMargin     = 5 * time.Second
+	maintenanceWait = 30 * time.Second
+	// ceilingFor is how long a plan's ceiling is believed before it is tried again.
+	ceilingFor = 15 * time.Minute
+)
+
+// decide carries a decision out, or refuses it. The caller holds the turn.
+func (t *target) decide(ctx context.Context, d decision) *Result {
+	st, err := t.load(ctx)
+	if err != nil {
+		return storeRefusal(err)
+	}
+	if !st.Seen || st.Intent != nil && !t.now().Before(st.Intent.Until) {
+		var refusal *Result
+		if st, refusal = t.reconcile(ctx, st); refusal != nil {
+			return refusal
+		}
+	}
+
+	// What the state alone can refuse costs the provider no call.
+	refusal := t.admit(d, st, t.now())
+	if refusal != nil && refusal.Outcome == outcomeOldEvidence && d.revision != nil {
+		// A new revision makes a live Prometheus decide afresh.
+		st.Revision++
+		if err := t.save(ctx, st); err != nil {
+			return storeRefusal(err)
+		}
+	}
+	if refusal == nil {
+		_, refusal = t.aim(d, st, t.now())
+	}
+	if refusal != nil {
+		return refusal
+	}
+
+	next, refusal := t.observe(ctx, st)
+	if refusal == nil {
+		refusal = t.record(ctx, st, next)
+	}
+	if refusal == nil {
+		refusal = t.overtaken(d, st, next)
+	}
+	if refusal != nil {
+		return refusal
+	}
+	return t.act(ctx, d, next)
+}
+
+// overtaken refuses a decision if the count was not the one that it was made for.
+func (t *target) overtaken(d decision, before, after state) *Result {
+	switch {
+	case after.Workers == before.Workers:
+		return nil
+	case after.ManualAt.Equal(before.ManualAt) && after.Baseline == before.Baseline:
+		return refuse(outcomeStale, fmt.Sprintf("an earlier change to %d has landed", after.Workers))
+	case after.HandsOff:
+		held, _ := hold(after, t.now())
+		return held
+	case t.Policy.Kind == policyStep && before.Depth == 0 && d.action == ScaleUp && d.workers == nil:
+		return nil // An event starts from whatever count is live.
+	}
+	return refuse(outcomeManualChange, fmt.Sprintf("someone else changed the count from %d to %d, which is the new baseline", before.Workers, after.Workers))
+}
+
+// act records the intent, calls the provider, and records what came of it.
+func (t *target) act(ctx context.Context, d decision, st state) *Result {
+	now := t.now()
+	workers, refusal := t.aim(d, st, now)
+	if refusal != nil {
+		return refusal
+	}
+	deadline := now.Add(t.timeout())
+	intent := write{Workers: workers, Reason: d.reason, At: now, Until: deadline.Add(leaseMargin)}
+	st.Intent = &intent
+	if err := t.save(ctx, st); err != nil {
+		return storeRefusal(err)
+	}
+
+	callErr := t.call(ctx, d.action, deadline, Change{
+		Target: t.Name, Workers: workers, Previous: st.Workers,
+		Baseline: st.Baseline, Depth: st.depthAt(workers), Policy: t.Policy.Kind,
+	})
+	limit, limited := errors.AsType[*LimitError](callErr)
+	if limited && d.action == ScaleUp {
+		return t.goToCeiling(ctx, d, st, min(limit.Workers, workers-1))
+	}
+	certain := limited || errors.Is(callErr, ErrRejected) || errors.Is(callErr, ErrMaintenance)
+	if callErr != nil && !certain {
+		if live, err := t.read(ctx, st); err == nil && live == workers {
+			t.logger.Warn("The provider's reply was lost, but the change was made", "err", callErr)
+			callErr = nil
+		}
+	}
+
+	if callErr != nil {
+		refusal = providerRefusal(callErr)
+		t.settle(ctx, intent, func(st state) state { return st.failed(refusal, certain, t.now()) })
+		return refusal
+	}
+	t.settle(ctx, intent, func(st state) state { return st.applied(intent, t.now()) })
+	return &Result{Outcome: outcomeApplied, Reason: fmt.Sprintf("from %d to %d: %s", st.Workers, workers, d.reason)}
+}
+
+func (t *target) call(ctx context.Context, action Action, deadline time.Time, change Change) error {
+	// Past the deadline another replica may take over, so no call may begin.
+	left := deadline.Sub(t.now())
+	if left <= 0 {
+		return context.DeadlineExceeded
+	}
+	ctx, cancel := context.WithTimeout(ctx, left)
+	defer cancel()
+	switch {
+	case t.Provider == nil:
+		return nil
+	case action == ScaleUp:
+		return t.Provider.ScaleUp(ctx, change)
+	}
+	return t.Provider.ScaleDown(ctx, change)
+}
+
+// settle closes an intent, unless another replica has. If the store fails, the
+// intent stays there, and the next read of the provider closes it.
+func (t *target) settle(ctx context.Context, intent write, f func(state) state) {
+	err := t.update(ctx, func(st state) state {
+		if st.Intent == nil || !st.Intent.At.Equal(intent.At) || st.Intent.Workers != intent.Workers {
+			return st
+		}
+		return f(st)
+	})
+	if err != nil {
+		t.logger.Warn("Could not record the end of a change; it will be reconciled", "err", err)
+	}
+}
+
+// goToCeiling remembers the platform's limit, and tries again within it. Each try
+// is for a lower count than the one before, so there is an end.
+func (t *target) goToCeiling(ctx context.Context, d decision, st state, allowed int) *Result {
+	allowed = max(allowed, st.Workers)
+	t.logger.Warn("The platform's plan caps this pool", "wanted", st.Intent.Workers, "ceiling", allowed)
+	t.settle(ctx, *st.Intent, func(st state) state {
+		st = st.noted(t.now(), "ceiling", allowed, fmt.Sprintf("wanted %d, but the platform's plan allows %d", st.Intent.Workers, allowed))
+		st.Intent, st.Ceiling = nil, &ceiling{Workers: allowed, Until: t.now().Add(ceilingFor)}
+		return st
+	})
+	capped := t.look().state
+	if held, _ := hold(capped, t.now()); held != nil {
+		return held
+	}
+	if capped.Revision != st.Revision || t.bounds(capped, t.now()).max > allowed {
+		return refuse(outcomeAtMaximum, fmt.Sprintf("the platform's plan allows %d", allowed))
+	}
+	return t.act(ctx, d, capped)
+}
+
+// failed returns the state after a call that failed. Unless it is certain that
+// nothing changed, the write stays in doubt.
+func (st state) failed(why *Result, certain bool, now time.Time) state {
+	b := backoff{Outcome: why.Outcome, Error: why.Reason, Failures: 1}
+	if st.Backoff != nil && st.Backoff.Outcome == why.Outcome {
+		b.Failures += st.Backoff.Failures
+	} else {
+		st = st.noted(now, "failed", st.Intent.Workers, why.Reason)
+	}
+	switch why.Outcome {
+	case outcomeMaintenance:
+		b.Until = now.Add(maintenanceWait)
+	case outcomeRejected:
+		b.Until = now.Add(backoffAfter(b.Failures + 3))
+	default:
+		b.Until = now.Add(backoffAfter(b.Failures))
+	}
+	if !certain {
+		st = st.doubted(now)
+	}
+	st.Intent, st.Backoff = nil, &b
+	return st
+}

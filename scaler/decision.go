@@ -1,0 +1,66 @@
+package scaler
+
+import "time"
+
+// An Action is the direction of a decision.
+type Action string
+
+// The values of an alert's label spillway_action.
+const (
+	ScaleUp   Action = "scale_up"
+	ScaleDown Action = "scale_down"
+)
+
+// An Outcome says what became of an alert. It is the label "outcome" of
+// spillway_scaler_decisions_total, and docs/metrics.md lists its values.
+type Outcome string
+
+const (
+	outcomeApplied      Outcome = "applied"
+	outcomeIgnored      Outcome = "ignored"
+	outcomeInvalid      Outcome = "invalid"
+	outcomeHeartbeat    Outcome = "heartbeat"
+	outcomeUnknown      Outcome = "unknown_target"
+	outcomeDisabled     Outcome = "disabled"
+	outcomeWrongHost    Outcome = "wrong_host"
+	outcomeStale        Outcome = "stale_revision"
+	outcomeOldEvidence  Outcome = "old_evidence"
+	outcomeTooSoon      Outcome = "too_soon"
+	outcomeAtMaximum    Outcome = "at_maximum"
+	outcomeAtMinimum    Outcome = "at_minimum"
+	outcomeNoChange     Outcome = "no_change"
+	outcomeManualChange Outcome = "manual_change"
+	outcomePaused       Outcome = "paused"
+	outcomeHandsOff     Outcome = "hands_off"
+	outcomeMaintenance  Outcome = "maintenance"
+	outcomeBusy         Outcome = "busy"
+	outcomeFailed       Outcome = "provider_failed"
+	outcomeRejected     Outcome = "provider_rejected"
+	outcomeStoreDown    Outcome = "state_unavailable"
+	outcomeUnreadable   Outcome = "state_unreadable"
+)
+
+// retryable says whether the same alert, sent again soon, could fare better.
+func (o Outcome) retryable() bool {
+	return o == outcomeWrongHost || o == outcomeBusy || o == outcomeFailed || o == outcomeStoreDown
+}
+
+// A Result is an Outcome with its reason in words.
+type Result struct {
+	Target  string  `json:"target,omitzero"`
+	Outcome Outcome `json:"outcome"`
+	Reason  string  `json:"reason"`
+}
+
+func refuse(o Outcome, reason string) *Result { return &Result{Outcome: o, Reason: reason} }
+
+// A decision is a firing alert that asks for a change.
+type decision struct {
+	target string
+	action Action
+	// revision and workers are nil, and measuredAt zero, if the alert has none.
+	revision   *int64
+	workers    *int
+	measuredAt time.Time
+	reason     string
+}

@@ -1,0 +1,75 @@
+package scaler
+
+import (
+	"bytes"
+	"context"
+	"maps"
+	"sync"
+)
+
+// A dryProvider reads a real provider, and only pretends to write to it.
+type dryProvider struct {
+	real Provider
+	// pretended stands in for the real count for as long as that stays at actual.
+	pretended *int
+	actual    int
+}
+
+func (p *dryProvider) Workers(ctx context.Context) (int, error) {
+	live, err := p.real.Workers(ctx)
+	if err != nil {
+		return 0, err
+	}
+	if p.pretended != nil && live == p.actual {
+		return *p.pretended, nil
+	}
+	p.pretended, p.actual = nil, live
+	return live, nil
+}
+
+func (p *dryProvider) ScaleUp(_ context.Context, c Change) error {
+	p.pretended = &c.Workers
+	return nil
+}
+
+func (p *dryProvider) ScaleDown(ctx context.Context, c Change) error { return p.ScaleUp(ctx, c) }
+
+// A dryStore reads a real store, and keeps its own writes in memory.
+type dryStore struct {
+	real    Store
+	mu      sync.Mutex
+	written map[string][]byte
+}
+
+func (s *dryStore) Load(ctx context.Context, key string) ([]byte, error) {
+	s.mu.Lock()
+	raw, ok := s.written[key]
+	s.mu.Unlock()
+	if ok {
+		return raw, nil
+	}
+	return s.real.Load(ctx, key)
+}
+
+func (s *dryStore) LoadAll(ctx context.Context) (map[string][]byte, error) {
+	stored, err := s.real.LoadAll(ctx)
+	if err != nil {
+		return nil, err
+	}
+	all := map[string][]byte{}
+	maps.Copy(all, stored)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	maps.Copy(all, s.written)
+	return all, nil
+}
+
+func (s *dryStore) Swap(_ context.Context, key string, old, next []byte) (bool, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if raw, ok := s.written[key]; ok && !bytes.Equal(raw, old) {
+		return false, nil
+	}
+	s.written[key] = next
+	return true, nil
+}

@@ -1,0 +1,114 @@
+package scaler
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"sync"
+	"time"
+)
+
+// heartbeatKey holds the newest heartbeat, since a load balancer hands each one
+// to a single replica.
+const heartbeatKey = "heartbeat"
+
+type beat struct {
+	Format int `json:"format"`
+	// Value is the sender's, and only tells a new beat from a repeat. At is when a
+	// scaler received it, so the sender's clock does not matter.
+	Value float64   `json:"value"`
+	At    time.Time `json:"at"`
+}
+
+type pipeline struct {
+	mu     sync.Mutex
+	last   beat
+	since  time.Time // When this process began to listen.
+	silent bool
+}
+
+func decodeBeat(raw []byte) (b beat, ok bool) {
+	return b, raw == nil || json.Unmarshal(raw, &b) == nil && b.Format == stateFormat
+}
+
+func (s *Scaler) heartbeat(ctx context.Context, text string) Result {
+	value, ok := number(text)
+	now := s.opts.Now()
+	// A value from the far future would outrank every true beat after it.
+	if !ok || value > float64(now.Add(time.Hour).Unix()) {
+		return s.report(nil, decision{}, refuse(outcomeInvalid, fmt.Sprintf("the label spillway_heartbeat is %s: want Unix seconds, not in the future", quote(text))))
+	}
+	s.pipeline.mu.Lock()
+	b, isNew := beat{Format: stateFormat, Value: value, At: now}, value > s.pipeline.last.Value
+	if isNew {
+		s.pipeline.last = b
+	}
+	s.pipeline.mu.Unlock()
+	if isNew {
+		if err := s.shareBeat(ctx, b); err != nil {
+			s.opts.Logger.Debug("Could not share a heartbeat", "err", err)
+		}
+	}
+	return Result{Outcome: outcomeHeartbeat, Reason: "the pipeline is alive"}
+}
+
+func (s *Scaler) shareBeat(ctx context.Context, b beat) error {
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
+	old, err := s.opts.Store.Load(ctx, heartbeatKey)
+	if stored, ok := decodeBeat(old); err != nil || !ok || stored.Value >= b.Value {
+		return err
+	}
+	raw, err := json.Marshal(b)
+	if err == nil {
+		_, err = s.opts.Store.Swap(ctx, heartbeatKey, old, raw)
+	}
+	return err
+}
+
+func (s *Scaler) syncPipeline(raw []byte) {
+	p := &s.pipeline
+	p.mu.Lock()
+	if stored, ok := decodeBeat(raw); ok && stored.Value > p.last.Value {
+		p.last = stored
+	}
+	p.mu.Unlock()
+
+	silent := s.pipelineSilent()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if silent && !p.silent {
+		s.opts.Logger.Warn("No heartbeat from the alert pipeline", "timeout", s.opts.HeartbeatTimeout)
+	} else if p.silent && !silent {
+		s.opts.Logger.Info("The alert pipeline is back")
+	}
+	p.silent = silent
+}
+
+// Heartbeat returns when the alert pipeline last showed that it lives, and
+// whether that is within the timeout.
+func (s *Scaler) Heartbeat() (last time.Time, alive bool) {
+	s.pipeline.mu.Lock()
+	defer s.pipeline.mu.Unlock()
+	last = s.pipeline.last.At
+	return last, s.opts.Now().Sub(last) < s.opts.HeartbeatTimeout
+}
+
+// pipelineSilent gives the pipeline one timeout from the start to be heard.
+func (s *Scaler) pipelineSilent() bool {
+	_, alive := s.Heartbeat()
+	return s.opts.HeartbeatTimeout > 0 && !alive && s.opts.Now().Sub(s.pipeline.since) >= s.opts.HeartbeatTimeout
+}
+
+// applyFloor does the work of the rule SpillwayScaleToFloor while no rule can be
+// heard. The caller holds the turn.
+func (s *Scaler) applyFloor(ctx context.Context, t *target) {
+	st := t.look().state
+	d := decision{
+		target: t.Name, action: ScaleUp, revision: &st.Revision, workers: &t.Policy.NoDataWorkers,
+		reason: "the alert pipeline is silent, so the floor applies",
+	}
+	if held, _ := hold(st, t.now()); held == nil && st.Seen && st.Workers < min(t.Policy.NoDataWorkers, t.bounds(st, t.now()).max) {
+		s.report(t, d, t.decide(context.WithoutCancel(ctx), d))
+	}
+}

@@ -1,0 +1,116 @@
+package scaler
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/spillway/spillway/internal/metric"
+)
+
+type metrics struct {
+	decisions, webhooks *prometheus.CounterVec
+	policy              []policyGauge
+
+	active, mode, pipelineUp, heartbeat, abandoned       metric.Family
+	policyInfo, poolInfo, limiterInfo, holdInfo          metric.Family
+	providerUp, stateUp, held, revision                  metric.Family
+	workers, baseline, depth, min, max, lastUp, lastMove metric.Family
+}
+
+func newMetrics() *metrics {
+	target := func(name, help string, labels ...string) metric.Family {
+		return metric.Gauge(name, help, append([]string{"target"}, labels...)...)
+	}
+	return &metrics{
+		decisions: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "spillway_scaler_decisions_total", Help: "Alerts handled, by what became of them.",
+		}, []string{"target", "action", "outcome"}),
+		webhooks: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "spillway_scaler_webhooks_total", Help: "Webhook requests, by the status code of the reply.",
+		}, []string{"code"}),
+		policy: newPolicyGauges(),
+
+		active:     metric.Gauge("spillway_scaler_active", "Whether this process acts on decisions."),
+		mode:       metric.Gauge("spillway_scaler_mode_info", "Whether this process is active, or else why not.", "mode"),
+		pipelineUp: metric.Gauge("spillway_pipeline_up", "Whether a heartbeat alert arrived within the timeout."),
+		heartbeat:  metric.Gauge("spillway_pipeline_heartbeat_timestamp_seconds", "When the last heartbeat alert arrived; 0 if none has."),
+		abandoned:  target("spillway_abandoned_workers", "Workers above its baseline that a removed target was left with."),
+
+		policyInfo:  target("spillway_target_policy_info", "The kind of policy, and whether queues or a limiter drive it.", "policy", "signal"),
+		poolInfo:    target("spillway_target_pool_info", "The provider and pool; log means that decisions are only logged.", "pool"),
+		limiterInfo: target("spillway_target_limiter_info", "The limiter that drives the target.", "limiter"),
+		holdInfo:    target("spillway_target_hold_info", "Why the target is held.", "reason"),
+		providerUp:  target("spillway_target_provider_up", "Whether the last calls to the provider worked."),
+		stateUp:     target("spillway_target_state_up", "Whether the stored state can be used."),
+		held:        target("spillway_target_held", "Whether no decision can be carried out now."),
+		revision:    target("spillway_target_revision", "Revision of the target's state."),
+		workers:     target("spillway_target_workers", "Workers that the provider is set to run."),
+		baseline:    target("spillway_target_baseline_workers", "The count from before the event."),
+		depth:       target("spillway_target_depth", "Steps up in this event; 0 outside one."),
+		min:         target("spillway_target_min_workers", "Lowest count that Spillway may write now."),
+		max:         target("spillway_target_max_workers", "Highest count that Spillway may write now."),
+		lastUp:      target("spillway_target_last_scale_up_timestamp_seconds", "When Spillway last added workers; 0 if never."),
+		lastMove:    target("spillway_target_last_action_timestamp_seconds", "When Spillway last changed the count; 0 if never."),
+	}
+}
+
+// expect starts a target's counters at 0, so that increase() sees its first change.
+func (m *metrics) expect(target string) {
+	for _, action := range []Action{ScaleUp, ScaleDown} {
+		m.decisions.WithLabelValues(target, string(action), string(outcomeApplied))
+	}
+}
+
+// Describe sends nothing, since the series depend on the configuration.
+func (s *Scaler) Describe(chan<- *prometheus.Desc) {}
+
+// Collect sends each target's state and policy, and the scaler's counters.
+func (s *Scaler) Collect(ch chan<- prometheus.Metric) {
+	m := s.metrics
+	m.decisions.Collect(ch)
+	m.webhooks.Collect(ch)
+	ch <- m.active.Of(metric.Bool(s.opts.Mode == Active))
+	ch <- m.mode.Of(1, string(s.opts.Mode))
+	if s.opts.HeartbeatTimeout > 0 {
+		last, alive := s.Heartbeat()
+		ch <- m.pipelineUp.Of(metric.Bool(alive))
+		ch <- m.heartbeat.Of(metric.Timestamp(last))
+	}
+	for name, extra := range s.Abandoned() {
+		ch <- m.abandoned.Of(float64(extra), name)
+	}
+	for _, t := range *s.targets.Load() {
+		m.collectTarget(ch, t.status())
+	}
+}
+
+func (m *metrics) collectTarget(ch chan<- prometheus.Metric, t Status) {
+	signal := "queue"
+	if t.Limiter != "" {
+		signal = "limiter"
+		ch <- m.limiterInfo.Of(1, t.Name, t.Limiter)
+	}
+	ch <- m.policyInfo.Of(1, t.Name, t.Policy.Kind, signal)
+	ch <- m.poolInfo.Of(1, t.Name, t.Pool)
+	for _, g := range m.policy {
+		if value, ok := g.value(t.Policy); ok {
+			ch <- g.Of(value, t.Name)
+		}
+	}
+	ch <- m.providerUp.Of(metric.Bool(t.ProviderError == ""), t.Name)
+	ch <- m.stateUp.Of(metric.Bool(t.StateError == ""), t.Name)
+	ch <- m.held.Of(metric.Bool(t.Hold != nil), t.Name)
+	if t.Hold != nil {
+		ch <- m.holdInfo.Of(1, t.Name, string(t.Hold.Outcome))
+	}
+	if !t.Known {
+		return
+	}
+	ch <- m.revision.Of(float64(t.Revision), t.Name)
+	ch <- m.workers.Of(float64(t.Workers), t.Name)
+	ch <- m.baseline.Of(float64(t.Baseline), t.Name)
+	ch <- m.depth.Of(float64(t.Depth), t.Name)
+	ch <- m.min.Of(float64(t.MinWorkers), t.Name)
+	ch <- m.max.Of(float64(t.MaxWorkers), t.Name)
+	ch <- m.lastUp.Of(metric.Timestamp(t.LastScaleUp), t.Name)
+	ch <- m.lastMove.Of(metric.Timestamp(t.LastAction), t.Name)
+}

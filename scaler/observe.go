@@ -1,0 +1,163 @@
+package scaler
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// backoffAfter returns the wait after so many failures in a row: 0, 1, 2, 4
+// seconds and so on.
+func backoffAfter(failures int) time.Duration {
+	if failures <= 1 {
+		return 0
+	}
+	return min(time.Second<<min(failures-2, 10), maxBackoff)
+}
+
+func (t *target) timeout() time.Duration {
+	if p, ok := t.Provider.(interface{ Timeout() time.Duration }); ok {
+		return max(p.Timeout(), providerTimeout)
+	}
+	return providerTimeout
+}
+
+func providerRefusal(err error) *Result {
+	switch {
+	case errors.Is(err, ErrMaintenance):
+		return refuse(outcomeMaintenance, err.Error())
+	case errors.Is(err, ErrRejected):
+		return refuse(outcomeRejected, err.Error())
+	}
+	return refuse(outcomeFailed, err.Error())
+}
+
+// read asks the provider for its count, unless it is being given a rest.
+func (t *target) read(ctx context.Context, st state) (int, error) {
+	if v := t.look(); v.readErr != nil && t.now().Before(v.retryAt) {
+		return 0, v.readErr
+	}
+	live, err := t.count(ctx, st)
+	t.change(func(v *view) {
+		switch {
+		case err != nil && v.readErr == nil:
+			t.logger.Error("Cannot read the worker count", "err", err)
+		case err == nil && v.readErr != nil:
+			t.logger.Info("The provider is back")
+		}
+		if v.readErr = err; err != nil {
+			v.readFailures++
+			v.retryAt = t.now().Add(backoffAfter(v.readFailures))
+			return
+		}
+		v.live, v.readAt, v.readFailures = live, t.now(), 0
+	})
+	return live, err
+}
+
+func (t *target) count(ctx context.Context, st state) (int, error) {
+	if t.Provider == nil && st.Seen {
+		return st.Workers, nil
+	} else if t.Provider == nil {
+		return t.PretendWorkers, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, t.timeout())
+	defer cancel()
+	live, err := t.Provider.Workers(ctx)
+	if err == nil && live < 0 {
+		err = fmt.Errorf("the provider reports %d workers", live)
+	}
+	return live, err
+}
+
+// observe reads the provider, and returns the state that follows. st must have
+// been loaded before the read: saving the result then fails if another replica
+// wrote to the provider in between, and so its write is never taken for a person's.
+func (t *target) observe(ctx context.Context, st state) (state, *Result) {
+	live, err := t.read(ctx, st)
+	if err != nil {
+		return st, providerRefusal(err)
+	}
+	next := st.observed(live, t.now(), t.Policy)
+	if st.Seen || t.Inherit == nil {
+		return next, nil
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
+	event, err := t.Inherit(ctx)
+	if err != nil {
+		return st, storeRefusal(t.storeFailed(fmt.Errorf("look for an event to take over: %w", err)))
+	}
+	if event != nil && event.Baseline > 0 && event.Baseline < live {
+		next.Baseline, next.Depth = event.Baseline, max(event.Depth, 1)
+		if next.LastUp = event.LastScaleUp; next.LastUp.After(t.now()) {
+			next.LastUp = t.now()
+		}
+		next.LastAction = next.LastUp
+		next = next.noted(t.now(), "adopted", live, fmt.Sprintf("took over an event whose baseline is %d", event.Baseline))
+	}
+	return next, nil
+}
+
+// record saves an observation, and logs what it found.
+func (t *target) record(ctx context.Context, st, next state) *Result {
+	if err := t.save(ctx, next); err != nil {
+		return storeRefusal(err)
+	}
+	if n := len(next.History); n > 0 && !slices.Equal(st.History, next.History) {
+		e := next.History[n-1]
+		t.logger.Info("Noticed a change", "kind", e.Kind, "from", e.From, "to", e.To, "baseline", next.Baseline, "reason", e.Reason)
+	}
+	return nil
+}
+
+// reconcile brings the state in line with the provider.
+func (t *target) reconcile(ctx context.Context, st state) (state, *Result) {
+	next, refusal := t.observe(ctx, st)
+	if refusal == nil {
+		refusal = t.record(ctx, st, next)
+	}
+	return next, refusal
+}
+
+// refresh takes in a record that was read without the turn, and reads the
+// provider if that is due. The caller holds the turn.
+func (t *target) refresh(ctx context.Context, raw []byte) {
+	v := t.look()
+	st := v.state
+	if t.due(v) || v.storeErr != nil || !bytes.Equal(raw, v.raw) {
+		var err error
+		if st, err = t.load(ctx); err != nil {
+			return
+		}
+	}
+	switch {
+	case !t.due(t.look()):
+	case t.mode.acts():
+		t.reconcile(ctx, st)
+	default:
+		_, _ = t.read(ctx, st) // To show it. The error is kept in the view.
+	}
+}
+
+func (t *target) due(v view) bool {
+	now, st := t.now(), v.state
+	every := cmp.Or(t.Refresh, defaultRefresh)
+	switch {
+	case t.mode == WrongHost:
+		return false // The platform's rate limit is shared with the host that acts.
+	case v.readErr != nil:
+		return !now.Before(v.retryAt)
+	case v.readAt.IsZero(), st.Intent != nil && !now.Before(st.Intent.Until):
+		return true
+	case st.Backoff != nil && st.Backoff.Outcome == outcomeMaintenance:
+		// Each try costs two calls, so it stands in for the reads.
+		return !now.Before(st.Backoff.Until.Add(every)) && now.Sub(v.readAt) >= every
+	}
+	return now.Sub(v.readAt) >= every
+}

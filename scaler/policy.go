@@ -1,0 +1,123 @@
+package scaler
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/spillway/spillway/internal/metric"
+	"github.com/spillway/spillway/internal/setting"
+)
+
+const (
+	policyStep = "step"
+	policyRate = "rate"
+
+	// maxCount bounds every configured count, to catch a slip of the hand.
+	maxCount = 10_000
+)
+
+// A Policy holds a target's numbers. The scaler publishes them as gauges for the
+// rules, and itself uses only the bounds and the alert interval.
+// docs/policies.md explains each.
+type Policy struct {
+	Kind             string        `yaml:"kind"`
+	LatencyThreshold time.Duration `yaml:"latency_threshold"`
+	AlertInterval    time.Duration `yaml:"alert_interval"`
+	MaxWorkers       int           `yaml:"max_workers"`
+	NoDataWorkers    int           `yaml:"no_data_workers"`
+	LongJob          time.Duration `yaml:"long_job"`
+	LongJobMaxHold   time.Duration `yaml:"long_job_max_hold"`
+
+	// For kind step.
+	RestoredThreshold    time.Duration `yaml:"restored_threshold"`
+	MaxAdditionalWorkers int           `yaml:"max_additional_workers"`
+
+	// For kind rate.
+	MinWorkers int           `yaml:"min_workers"`
+	ManualHold time.Duration `yaml:"manual_hold"`
+	Schedules  []Schedule    `yaml:"schedules"`
+}
+
+// DefaultPolicy returns the defaults of a kind of policy, "step" or "rate".
+// A rate policy still needs its MaxWorkers.
+func DefaultPolicy(kind string) Policy {
+	p := Policy{Kind: kind, LatencyThreshold: 10 * time.Second, AlertInterval: 3 * time.Minute, LongJobMaxHold: time.Hour}
+	switch kind {
+	case policyStep:
+		p.MaxAdditionalWorkers = 2
+	case policyRate:
+		p.MinWorkers, p.ManualHold = 1, 15*time.Minute
+	}
+	return p
+}
+
+// Validate returns an error that names the first wrong setting.
+func (p Policy) Validate() error {
+	step, rate := p.Kind == policyStep, p.Kind == policyRate
+	count := func(n int) bool { return n >= 0 && n <= maxCount }
+	aCount := fmt.Sprintf("a count from 0 to %d", maxCount)
+	const (
+		notNegative = "0 or more seconds"
+		onlyStep    = "no value, as only the step policy has this setting"
+		onlyRate    = "no value, as only the rate policy has this setting"
+	)
+	for _, check := range []struct {
+		ok  bool
+		err error
+	}{
+		{step || rate, setting.Invalid("kind", p.Kind, "step or rate")},
+		{p.LatencyThreshold > 0 || step && p.LatencyThreshold == 0, setting.Invalid("latency_threshold", p.LatencyThreshold, "more than 0 seconds")},
+		{p.AlertInterval >= 0, setting.Invalid("alert_interval", p.AlertInterval, notNegative)},
+		{p.LongJob >= 0, setting.Invalid("long_job", p.LongJob, notNegative)},
+		{p.LongJobMaxHold >= 0, setting.Invalid("long_job_max_hold", p.LongJobMaxHold, notNegative)},
+		{count(p.MaxWorkers), setting.Invalid("max_workers", p.MaxWorkers, aCount)},
+		{count(p.NoDataWorkers), setting.Invalid("no_data_workers", p.NoDataWorkers, aCount)},
+		{p.MaxWorkers == 0 || p.NoDataWorkers <= p.MaxWorkers, setting.Invalid("no_data_workers", p.NoDataWorkers, "at most max_workers")},
+
+		{step || p.RestoredThreshold == 0, setting.Invalid("restored_threshold", p.RestoredThreshold, onlyStep)},
+		{step || p.MaxAdditionalWorkers == 0, setting.Invalid("max_additional_workers", p.MaxAdditionalWorkers, onlyStep)},
+		{p.RestoredThreshold >= 0 && p.RestoredThreshold <= p.LatencyThreshold, setting.Invalid("restored_threshold", p.RestoredThreshold, fmt.Sprintf("from 0 up to the latency threshold, which is %s", p.LatencyThreshold))},
+		{count(p.MaxAdditionalWorkers), setting.Invalid("max_additional_workers", p.MaxAdditionalWorkers, aCount)},
+
+		{rate || p.MinWorkers == 0, setting.Invalid("min_workers", p.MinWorkers, onlyRate)},
+		{rate || p.ManualHold == 0, setting.Invalid("manual_hold", p.ManualHold, onlyRate)},
+		{rate || len(p.Schedules) == 0, setting.Invalid("schedules", "a list", onlyRate)},
+		{step || p.MaxWorkers > 0, setting.Invalid("max_workers", p.MaxWorkers, "1 or more, as the rate policy needs a maximum")},
+		{p.MinWorkers >= 0 && p.MinWorkers <= p.MaxWorkers, setting.Invalid("min_workers", p.MinWorkers, fmt.Sprintf("from 0 up to max_workers, which is %d", p.MaxWorkers))},
+		{p.ManualHold >= 0, setting.Invalid("manual_hold", p.ManualHold, notNegative)},
+	} {
+		if !check.ok {
+			return check.err
+		}
+	}
+	_, err := p.windows()
+	return err
+}
+
+// A policyGauge publishes one of a policy's numbers, if the policy has it.
+type policyGauge struct {
+	metric.Family
+	value func(Policy) (float64, bool)
+}
+
+func newPolicyGauges() []policyGauge {
+	gauge := func(name, help string, value func(Policy) (float64, bool)) policyGauge {
+		return policyGauge{metric.Gauge(name, help, "target"), value}
+	}
+	return []policyGauge{
+		gauge("spillway_target_latency_threshold_seconds", "Latency above which jobs are late.",
+			func(p Policy) (float64, bool) { return p.LatencyThreshold.Seconds(), true }),
+		gauge("spillway_target_restored_threshold_seconds", "Latency at or below which an event ends.",
+			func(p Policy) (float64, bool) { return p.RestoredThreshold.Seconds(), p.Kind == policyStep }),
+		gauge("spillway_target_alert_interval_seconds", "Time between steps.",
+			func(p Policy) (float64, bool) { return p.AlertInterval.Seconds(), true }),
+		gauge("spillway_target_max_additional_workers", "Most workers that an event adds to the baseline.",
+			func(p Policy) (float64, bool) { return float64(p.MaxAdditionalWorkers), p.Kind == policyStep }),
+		gauge("spillway_target_no_data_workers", "Count to rise to while there is no data.",
+			func(p Policy) (float64, bool) { return float64(p.NoDataWorkers), p.NoDataWorkers > 0 }),
+		gauge("spillway_target_long_job_seconds", "Run time from which a job holds off a scale-down.",
+			func(p Policy) (float64, bool) { return p.LongJob.Seconds(), p.LongJob > 0 }),
+		gauge("spillway_target_long_job_max_hold_seconds", "Longest time for which long jobs hold off a scale-down.",
+			func(p Policy) (float64, bool) { return p.LongJobMaxHold.Seconds(), p.LongJob > 0 }),
+	}
+}

@@ -1,0 +1,221 @@
+package scaler
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// A Store keeps each target's state where all replicas see it.
+type Store interface {
+	// Load returns the record under key, or nil if there is none.
+	Load(ctx context.Context, key string) ([]byte, error)
+	// LoadAll returns every record, by key.
+	LoadAll(ctx context.Context) (map[string][]byte, error)
+	// Swap replaces the record under key with next, if it still equals old.
+	// An old of nil means that there must be none.
+	Swap(ctx context.Context, key string, old, next []byte) (swapped bool, err error)
+}
+
+const (
+	// stateFormat is stored in each record. A release must open every earlier format.
+	stateFormat = 1
+	historySize = 20
+	// doubtFor is how long a write that got no answer is expected to be able to land.
+	doubtFor = 2 * time.Minute
+)
+
+var errUnreadable = errors.New("the stored state cannot be read, and is left as it is")
+
+// state is a target's stored record. Its methods return changed copies.
+type state struct {
+	Format int `json:"format"`
+	// Serial rises with every write, to notice a store that has lost some.
+	Serial int64 `json:"serial"`
+	// Revision rises with every change that a decision could depend on. An
+	// attempt that fails leaves it alone, so that the decision can be retried.
+	Revision int64 `json:"revision"`
+
+	// Seen is false until the provider has first been read.
+	Seen     bool `json:"seen"`
+	Workers  int  `json:"workers"`
+	Baseline int  `json:"baseline"`
+	Depth    int  `json:"depth"`
+	// HandsOff marks a count of 0 that Spillway did not set.
+	HandsOff bool `json:"hands_off,omitzero"`
+
+	LastUp     time.Time `json:"last_up,omitzero"`
+	LastAction time.Time `json:"last_action,omitzero"`
+	ManualAt   time.Time `json:"manual_at,omitzero"`
+
+	// Intent is recorded before a provider is called, and excludes other calls.
+	Intent *write `json:"intent,omitzero"`
+	// Doubts are writes that got no answer and have not been seen to land.
+	Doubts []write `json:"doubts,omitzero"`
+
+	Backoff *backoff `json:"backoff,omitzero"`
+	Ceiling *ceiling `json:"ceiling,omitzero"`
+	Pause   *pause   `json:"pause,omitzero"`
+	History []Event  `json:"history,omitzero"`
+}
+
+type write struct {
+	Workers int       `json:"workers"`
+	Reason  string    `json:"reason"`
+	At      time.Time `json:"at"`
+	Until   time.Time `json:"until"`
+}
+
+type backoff struct {
+	Outcome  Outcome   `json:"outcome"`
+	Error    string    `json:"error"`
+	Failures int       `json:"failures"`
+	Until    time.Time `json:"until"`
+}
+
+type ceiling struct {
+	Workers int       `json:"workers"`
+	Until   time.Time `json:"until"`
+}
+
+type pause struct {
+	Until time.Time `json:"until,omitzero"`
+}
+
+// An Event is an entry in a target's history.
+type Event struct {
+	At time.Time `json:"at"`
+	// Kind is scale_up, scale_down, manual_change, adopted, failed, ceiling,
+	// paused or resumed.
+	Kind   string `json:"kind"`
+	From   int    `json:"from"`
+	To     int    `json:"to"`
+	Reason string `json:"reason"`
+}
+
+func decodeState(raw []byte) (state, error) {
+	if raw == nil {
+		return state{Format: stateFormat, Revision: 1}, nil
+	}
+	var st state
+	if err := json.Unmarshal(raw, &st); err != nil {
+		return st, fmt.Errorf("%w: it is not a record that Spillway wrote", errUnreadable)
+	}
+	if st.Format != stateFormat {
+		return st, fmt.Errorf("%w: it has format %d, and this version reads format %d", errUnreadable, st.Format, stateFormat)
+	}
+	if st.Revision < 1 || st.Workers < 0 || st.Baseline < 0 {
+		return st, fmt.Errorf("%w: its counts make no sense", errUnreadable)
+	}
+	return st, nil
+}
+
+func (st state) noted(at time.Time, kind string, to int, reason string) state {
+	kept := st.History[max(0, len(st.History)-historySize+1):]
+	st.History = append(slices.Clone(kept), Event{At: at, Kind: kind, From: st.Workers, To: to, Reason: reason})
+	return st
+}
+
+// observed returns the state once the provider has been seen to run live workers.
+func (st state) observed(live int, now time.Time, p Policy) state {
+	if !st.Seen {
+		st.Seen, st.Workers, st.Baseline = true, live, live
+		// A pool that may scale to zero can well be found there.
+		st.HandsOff = live == 0 && (p.Kind != policyRate || p.MinWorkers > 0)
+		return st
+	}
+	if st.Intent != nil {
+		switch {
+		case live == st.Intent.Workers:
+			return st.applied(*st.Intent, now)
+		case now.Before(st.Intent.Until):
+			return st // The call may still be under way.
+		}
+		st = st.doubted(now)
+	}
+	if live == st.Workers {
+		return st.expired(now)
+	}
+	if i := slices.IndexFunc(st.Doubts, func(w write) bool { return w.Workers == live }); i >= 0 {
+		landed := st.Doubts[i]
+		st.Doubts = slices.Delete(slices.Clone(st.Doubts), i, i+1)
+		return st.applied(landed, now)
+	}
+
+	reason := "someone else changed the count, which is the new baseline"
+	if live == 0 {
+		reason = "someone else set the count to 0, which means maintenance: hands off"
+	}
+	st = st.noted(now, "manual_change", live, reason)
+	st.Workers, st.Baseline, st.Depth, st.HandsOff = live, live, 0, live == 0
+	st.ManualAt, st.Doubts = now, nil
+	if st.Ceiling != nil && live > st.Ceiling.Workers {
+		st.Ceiling = nil
+	}
+	st.Revision++
+	return st
+}
+
+// applied returns the state once one of Spillway's own writes has landed.
+func (st state) applied(w write, now time.Time) state {
+	action := ScaleDown
+	if w.Workers > st.Workers {
+		action, st.LastUp = ScaleUp, now
+	}
+	st = st.noted(now, string(action), w.Workers, w.Reason)
+	st.Depth = st.depthAt(w.Workers)
+	st.Workers, st.LastAction, st.HandsOff = w.Workers, now, false
+	st.Intent, st.Backoff = nil, nil
+	st.Revision++
+	return st
+}
+
+func (st state) depthAt(workers int) int {
+	switch {
+	case workers <= st.Baseline:
+		return 0
+	case workers > st.Workers:
+		return st.Depth + 1
+	}
+	return max(st.Depth, 1)
+}
+
+// doubted gives up waiting for the intent, but remembers it: should it land
+// after all, it must not be taken for a person's change.
+func (st state) doubted(now time.Time) state {
+	w := *st.Intent
+	w.Until = now.Add(doubtFor)
+	others := slices.DeleteFunc(slices.Clone(st.Doubts), func(d write) bool { return d.Workers == w.Workers })
+	st.Intent, st.Doubts = nil, append(others, w) //nolint:gocritic // others is a copy.
+	return st
+}
+
+// expired drops what has run out. It is called only after a read that showed the
+// recorded count, so a doubt never goes before it has been checked.
+func (st state) expired(now time.Time) state {
+	if len(st.Doubts) > 0 {
+		st.Doubts = slices.DeleteFunc(slices.Clone(st.Doubts), func(w write) bool { return now.After(w.Until) })
+		if len(st.Doubts) == 0 {
+			st.Doubts = nil
+		}
+	}
+	if st.Backoff != nil && now.After(st.Backoff.Until.Add(2*maxBackoff)) {
+		st.Backoff = nil // Nothing has asked for another try.
+	}
+	if st.Ceiling != nil && now.After(st.Ceiling.Until) {
+		st.Ceiling = nil
+	}
+	if st.Pause != nil && !st.paused(now) {
+		st = st.noted(st.Pause.Until, "resumed", st.Workers, "the pause ran out")
+		st.Pause = nil
+		st.Revision++
+	}
+	return st
+}
+
+func (st state) paused(now time.Time) bool {
+	return st.Pause != nil && (st.Pause.Until.IsZero() || now.Before(st.Pause.Until))
+}

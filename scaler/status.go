@@ -1,0 +1,70 @@
+package scaler
+
+import "time"
+
+// A Status is what a scaler knows of a target.
+type Status struct {
+	Name, Pool, Limiter string
+	Policy              Policy
+
+	// Known is false until the provider has first been read. The counts below
+	// mean nothing until then.
+	Known                    bool
+	Revision                 int64
+	Workers, Baseline, Depth int
+	// MinWorkers and MaxWorkers are the bounds at this moment.
+	MinWorkers, MaxWorkers  int
+	LastScaleUp, LastAction time.Time
+
+	// Hold says why no decision can be carried out, and is nil if one can.
+	// HoldUntil is zero if its end is not known.
+	Hold      *Result
+	HoldUntil time.Time
+	// ProviderError and StateError are empty while all is well.
+	ProviderError, StateError string
+
+	// History holds the latest events, oldest first.
+	History []Event
+}
+
+// Status returns each target's status, by name. It reads no store and no provider.
+func (s *Scaler) Status() []Status {
+	targets := s.sorted()
+	all := make([]Status, len(targets))
+	for i, t := range targets {
+		all[i] = t.status()
+	}
+	return all
+}
+
+func (t *target) status() Status {
+	v, now := t.look(), t.now()
+	st := v.state
+	if t.mode == Disabled && !v.readAt.IsZero() {
+		history := st.History
+		st = st.observed(v.live, now, t.Policy)
+		st.History = history
+	}
+	b := t.bounds(st, now)
+	s := Status{
+		Name: t.Name, Pool: t.Pool, Limiter: t.Limiter, Policy: t.Policy,
+		Known: st.Seen, Revision: st.Revision, Workers: st.Workers, Baseline: st.Baseline, Depth: st.Depth,
+		MinWorkers: b.min, MaxWorkers: b.max, LastScaleUp: st.LastUp, LastAction: st.LastAction,
+		History: st.History,
+	}
+	s.Hold, s.HoldUntil = hold(st, now)
+	if st.Backoff != nil && st.Backoff.Outcome != outcomeMaintenance {
+		s.ProviderError = st.Backoff.Error
+	}
+	if v.readErr != nil {
+		s.ProviderError = v.readErr.Error()
+		if s.Hold == nil && now.Before(v.retryAt) {
+			s.Hold, s.HoldUntil = providerRefusal(v.readErr), v.retryAt
+		}
+	}
+	if v.storeErr != nil {
+		s.StateError = v.storeErr.Error()
+		s.Hold, s.HoldUntil = storeRefusal(v.storeErr), time.Time{}
+	}
+	return s
+}
