@@ -34,7 +34,7 @@ func New(cfg Config) (exporter.Source, error) {
 		Kind: "good_job", URL: cfg.URL, Schema: cfg.Schema, TimeZone: cfg.TimeZone, StatementTimeout: cfg.StatementTimeout,
 		Needs: []pgread.Need{
 			{Table: jobsTable, Columns: []string{"queue_name", "created_at", "scheduled_at", "performed_at", "finished_at"}},
-			{Table: processesTable, Columns: []string{"id", "updated_at", "state"}},
+			{Table: processesTable, Columns: []string{"id", "updated_at", "state"}, Optional: true},
 			{Table: settingsTable, Columns: []string{"key", "value"}, Optional: true},
 		},
 		Plan: plan,
@@ -56,14 +56,15 @@ func plan(tables map[string]pgread.Table) pgread.Plan {
 		}
 	}
 
-	live := tables[processesTable].String() + ` process WHERE updated_at > localtimestamp - interval '5 minutes'`
-	started, held := pgread.Running, `NULL::bigint`
-	if jobs.Has("locked_by_id") {
+	started := pgread.Running
+	// Before this column, a job did not name its process, which may have no heartbeat.
+	if processes := tables[processesTable]; processes.Exists() && jobs.Has("locked_by_id") {
+		live := processes.String() + ` process WHERE updated_at > localtimestamp - interval '5 minutes'`
 		// The job of a dead process waits for another to take it over.
 		started = `CASE WHEN locked_by_id IN (SELECT id FROM ` + live + `) THEN ` + pgread.Running + ` ELSE ` + pgread.Overdue + ` END`
-		held = `(SELECT count(*) FROM ` + jobs.String() + ` WHERE locked_by_id = process.id AND finished_at IS NULL)`
+		p.Workers = `SELECT (state->'schedulers')::text,
+			(SELECT count(*) FROM ` + jobs.String() + ` WHERE locked_by_id = process.id AND finished_at IS NULL) FROM ` + live
 	}
-	p.Workers = `SELECT (state->'schedulers')::text, ` + held + ` FROM ` + live
 	// No index tells started jobs from waiting ones, so one pass reads both.
 	p.Jobs = []string{`
 		SELECT queue_name,
@@ -74,13 +75,11 @@ func plan(tables map[string]pgread.Table) pgread.Plan {
 	return p
 }
 
-// pools reads the schedulers of a process. Early releases of version 3 stored
-// only a description of each, which leaves the workers unknown.
+// pools reads the schedulers of a process.
 func pools(account []byte) ([]pgread.Pool, bool) {
 	var schedulers []struct {
 		Queues  string `json:"queues"`
 		Threads int    `json:"max_threads"`
-		Busy    int    `json:"active_threads"`
 	}
 	if json.Unmarshal(account, &schedulers) != nil {
 		return nil, false
@@ -89,7 +88,7 @@ func pools(account []byte) ([]pgread.Pool, bool) {
 	for i, s := range schedulers {
 		// A leading "+" only orders the queues.
 		queues, except := strings.CutPrefix(strings.TrimLeft(s.Queues, " +"), "-")
-		pools[i] = pgread.Pool{Queues: queues, Except: except, Threads: s.Threads, Busy: s.Busy}
+		pools[i] = pgread.Pool{Queues: queues, Except: except, Threads: s.Threads}
 	}
 	return pools, true
 }

@@ -35,7 +35,7 @@ type Plan struct {
 	// Hidden lists prefixes of queues that are not the application's.
 	Hidden []string
 	// Workers returns a row for each live process: its own account of itself
-	// as JSON, and the number of jobs it holds, or NULL.
+	// as JSON, and the number of jobs it holds.
 	Workers string
 	// Pools reads that account, or reports that it cannot.
 	Pools func(account []byte) (pools []Pool, ok bool)

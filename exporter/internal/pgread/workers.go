@@ -13,12 +13,12 @@ type Pool struct {
 	Queues string
 	// Prefixes says that a name may end in "*". Except turns the list around.
 	Prefixes, Except bool
-	Threads, Busy    int
+	Threads          int
 }
 
 type process struct {
 	Account []byte
-	Held    *int
+	Held    int
 }
 
 // workers merges the pools of each process. If one process cannot be
@@ -30,12 +30,11 @@ func (p Plan) workers(processes []process, queues []string) (workers []exporter.
 		if !ok {
 			return nil, false
 		}
-		var w exporter.Worker
+		w := exporter.Worker{Busy: proc.Held}
 		all := false
 		for i, pool := range pools {
 			w.Slots += pool.Threads
-			w.Busy += pool.Busy
-			pool.Threads, pool.Busy = 0, 0
+			pool.Threads = 0
 			names, ok := served[pool]
 			if !ok {
 				names = pool.serves(queues)
@@ -49,9 +48,6 @@ func (p Plan) workers(processes []process, queues []string) (workers []exporter.
 		}
 		if all {
 			w.Queues = nil
-		}
-		if proc.Held != nil {
-			w.Busy = *proc.Held
 		}
 		if w.Slots > 0 { // A web process may register too.
 			workers = append(workers, w)

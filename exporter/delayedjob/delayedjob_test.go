@@ -1,0 +1,101 @@
+package delayedjob_test
+
+import (
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/spillway/spillway/exporter"
+	"github.com/spillway/spillway/exporter/delayedjob"
+	"github.com/spillway/spillway/exporter/internal/pgtest"
+	"github.com/spillway/spillway/exporter/internal/sourcetest"
+	"github.com/spillway/spillway/internal/testenv"
+)
+
+func kind(t testing.TB) pgtest.Kind {
+	if exec.Command(testenv.Need(t, "ruby"), "-e", `%w[delayed_job_active_record pg].each { gem _1 }`).Run() != nil {
+		testenv.Missing(t, "the gems delayed_job_active_record and pg")
+	}
+	return pgtest.Kind{
+		New: func(url, schema string) (exporter.Source, error) {
+			return delayedjob.New(delayedjob.Config{URL: url, Schema: schema})
+		},
+		Install: func(t testing.TB, url string) { pgtest.Command(t, "ruby", "testdata/client.rb", "migrate", url) },
+		Table:   "delayed_jobs",
+		Load: `INSERT INTO delayed_jobs (queue, handler, attempts, created_at, run_at, locked_at, failed_at)
+			SELECT queue, payload, (state = 'retry')::int, created, due, started, CASE state WHEN 'discarded' THEN due END FROM seed;
+			DELETE FROM delayed_jobs WHERE EXISTS (SELECT FROM seed WHERE state = 'finished') AND locked_at IS NOT NULL`,
+	}
+}
+
+func TestDelayedJob(t *testing.T) {
+	server := pgtest.Install(t, testenv.StartPostgres(t), kind(t))
+	server.Contract(t)
+
+	server.Run(t, "the real gem", func(t *testing.T, db *pgtest.DB, src exporter.Source) {
+		pgtest.StartClient(t, "ruby", "testdata/client.rb", "work", db.URL)
+		db.Want(src,
+			exporter.Queue{Name: "mail", Jobs: 2, Latency: pgtest.Moments},
+			exporter.Queue{Name: "backdated", Jobs: 1, Latency: pgtest.Moments},
+			exporter.Queue{Name: "default", Jobs: 1, Latency: pgtest.Moments},
+			exporter.Queue{Name: "hang", RunningJobs: 1, LongestRunning: pgtest.Moments},
+			exporter.Queue{Name: "retry"}, exporter.Queue{Name: "dead"})
+	})
+	server.Run(t, "a job is ready again once its lock has expired", func(t *testing.T, db *pgtest.DB, src exporter.Source) {
+		db.Add("mail", "running", 6*time.Hour, 5*time.Hour)
+		db.Want(src, exporter.Queue{Name: "mail", Jobs: 1, Latency: time.Hour})
+		db.Want(open(t, delayedjob.Config{URL: db.URL, MaxRunTime: 6 * time.Hour}),
+			exporter.Queue{Name: "mail", RunningJobs: 1, LongestRunning: 5 * time.Hour})
+	})
+	server.Run(t, "jobs without a queue join default", func(_ *testing.T, db *pgtest.DB, src exporter.Source) {
+		db.Add("default", "ready", time.Minute, time.Minute)
+		db.Add("", "ready", time.Minute, time.Minute)
+		db.Exec(`INSERT INTO delayed_jobs (handler, run_at) VALUES ('', now() - interval '1 hour')`)
+		db.Want(src, exporter.Queue{Name: "default", Jobs: 3, Latency: time.Hour})
+	})
+	server.Run(t, "a table's name stays text", func(t *testing.T, db *pgtest.DB, _ exporter.Source) {
+		db.Add("mail", "ready", time.Minute, time.Minute)
+		db.Exec(`ALTER TABLE delayed_jobs RENAME TO "App.""jobs""; --"`)
+		db.Want(open(t, delayedjob.Config{URL: db.URL, Table: `App."jobs"; --`}), exporter.Queue{Name: "mail", Jobs: 1, Latency: time.Minute})
+	})
+	server.Run(t, "times in other zones and types", func(t *testing.T, db *pgtest.DB, src exporter.Source) {
+		want := exporter.Queue{Name: "mail", Jobs: 1, Latency: time.Minute}
+		db.Exec(`SET TimeZone = 'Asia/Tokyo'`)
+		db.Add("mail", "ready", time.Minute, time.Minute)
+		db.Want(open(t, delayedjob.Config{URL: db.URL, TimeZone: "Asia/Tokyo"}), want)
+		sourcetest.Fails(t, open(t, delayedjob.Config{URL: db.URL, TimeZone: "Tokyo'"}), `time_zone "Tokyo'" is unknown`)
+		db.Exec(`ALTER TABLE delayed_jobs ALTER run_at TYPE timestamptz, ALTER created_at TYPE timestamptz, ALTER locked_at TYPE timestamptz`)
+		db.Want(src, want)
+	})
+}
+
+func open(t *testing.T, cfg delayedjob.Config) exporter.Source {
+	t.Helper()
+	src, err := delayedjob.New(cfg)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return sourcetest.Closing(t, src)
+}
+
+func TestBadSettings(t *testing.T) {
+	const url = "postgres://127.0.0.1/db"
+	for want, cfg := range map[string]delayedjob.Config{
+		"url is required":          {},
+		"max_run_time is -1s":      {URL: url, MaxRunTime: -time.Second},
+		"statement_timeout is 5ns": {URL: url, StatementTimeout: 5},
+		`schema "a\x00"`:           {URL: url, Schema: "a\x00"},
+		"at most 63 bytes":         {URL: url, Table: strings.Repeat("t", 64)},
+	} {
+		if _, err := delayedjob.New(cfg); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+// The gem deletes a job that has run, but may be told to keep those that failed.
+func BenchmarkRead(b *testing.B) {
+	b.Run("deleted", func(b *testing.B) { pgtest.Benchmark(b, kind(b), "finished") })
+	b.Run("failed", func(b *testing.B) { pgtest.Benchmark(b, kind(b), "discarded") })
+}

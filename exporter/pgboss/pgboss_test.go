@@ -1,0 +1,101 @@
+package pgboss_test
+
+import (
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/spillway/spillway/exporter"
+	"github.com/spillway/spillway/exporter/internal/pgtest"
+	"github.com/spillway/spillway/exporter/pgboss"
+	"github.com/spillway/spillway/internal/testenv"
+)
+
+func client(t testing.TB, major int, command, url string) {
+	t.Helper()
+	if _, err := os.Stat("testdata/node_modules/pg-boss-" + strconv.Itoa(major)); err != nil {
+		testenv.Missing(t, "pg-boss (npm ci in exporter/pgboss/testdata)")
+	}
+	pgtest.Command(t, testenv.Need(t, "node"), "testdata/client.js", strconv.Itoa(major), command, url)
+}
+
+func kind(major int) pgtest.Kind {
+	register, columns := ``, `createdon, startafter, startedon`
+	if major >= 10 {
+		columns = `created_on, start_after, started_on`
+		register = `SELECT pgboss.create_queue(queue, '{"policy": "standard"}') FROM (SELECT DISTINCT queue FROM seed) names;`
+	}
+	if major == 10 {
+		// It gives each queue a partition, which takes minutes for thousands.
+		register = strings.Replace(register, "FROM seed", "FROM seed LIMIT 10", 1) + `
+			INSERT INTO pgboss.queue (name) SELECT DISTINCT queue FROM seed ON CONFLICT DO NOTHING;
+			DELETE FROM seed WHERE queue IN (SELECT name FROM pgboss.queue WHERE partition_name IS NULL);`
+	}
+	return pgtest.Kind{
+		New: func(url, schema string) (exporter.Source, error) {
+			return pgboss.New(pgboss.Config{URL: url, Schema: schema})
+		},
+		Install: func(t testing.TB, url string) { client(t, major, "migrate", url) },
+		Schema:  "pgboss", Table: "job",
+		Load: register + `INSERT INTO pgboss.job (name, data, ` + columns + `, state)
+			SELECT queue, payload, created, due, started, CASE state WHEN 'retry' THEN 'retry' WHEN 'running' THEN 'active'
+				WHEN 'finished' THEN 'completed' WHEN 'discarded' THEN 'cancelled' ELSE 'created' END::pgboss.job_state FROM seed`,
+		ListsIdle: major >= 10,
+	}
+}
+
+func TestPgBoss(t *testing.T) {
+	pg := testenv.StartPostgres(t)
+	for major := 9; major <= 12; major++ {
+		t.Run(strconv.Itoa(major), func(t *testing.T) {
+			t.Parallel()
+			testVersion(t, pgtest.Install(t, pg, kind(major)), major)
+		})
+	}
+}
+
+func testVersion(t *testing.T, server *pgtest.Server, major int) {
+	server.Contract(t)
+	server.Run(t, "the real client", func(t *testing.T, db *pgtest.DB, src exporter.Source) {
+		client(t, major, "work", db.URL)
+		snap := db.Want(src,
+			exporter.Queue{Name: "mail", Jobs: 2, Latency: pgtest.Moments},
+			exporter.Queue{Name: "apart", Jobs: 1, Latency: pgtest.Moments},
+			exporter.Queue{Name: "served", RunningJobs: 1, LongestRunning: pgtest.Moments})
+		want := []string{"apart", "idle", "mail", "served"} // And none of pg-boss's own.
+		if major == 9 {
+			want = slices.Delete(want, 1, 2)
+		}
+		if !slices.EqualFunc(snap.Queues, want, func(q exporter.Queue, name string) bool { return q.Name == name }) {
+			t.Errorf("got %+v, want the queues %q", snap.Queues, want)
+		}
+	})
+	if major >= 10 {
+		server.Run(t, "a job that a policy holds back is not ready", func(t *testing.T, db *pgtest.DB, src exporter.Source) {
+			client(t, major, "policies", db.URL)
+			policies := []string{"singleton", "stately"}
+			if major >= 12 {
+				policies = append(policies, "key_strict_fifo")
+			}
+			for _, name := range policies {
+				db.Want(src, exporter.Queue{Name: name, Jobs: 1, Latency: pgtest.Moments, RunningJobs: 1, LongestRunning: pgtest.Moments})
+			}
+		})
+	}
+	if major >= 12 {
+		server.Run(t, "a job that waits for another is not ready", func(_ *testing.T, db *pgtest.DB, src exporter.Source) {
+			db.Add("mail", "ready", time.Hour, time.Hour)
+			db.Exec(`UPDATE pgboss.job SET blocked = true`)
+			db.Want(src, exporter.Queue{Name: "mail"})
+		})
+	}
+}
+
+func BenchmarkRead(b *testing.B) {
+	for major := 9; major <= 12; major++ {
+		b.Run(strconv.Itoa(major), func(b *testing.B) { pgtest.Benchmark(b, kind(major), "finished") })
+	}
+}

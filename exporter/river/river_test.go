@@ -1,0 +1,72 @@
+package river_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/spillway/spillway/exporter"
+	"github.com/spillway/spillway/exporter/internal/pgtest"
+	"github.com/spillway/spillway/exporter/river"
+	"github.com/spillway/spillway/internal/testenv"
+)
+
+// buildClient uses only modules that are downloaded already.
+func buildClient(t testing.TB) string {
+	client := filepath.Join(t.TempDir(), "client")
+	build := exec.Command(testenv.Need(t, "go"), "build", "-C", "testdata/client", "-buildvcs=false", "-o", client)
+	build.Env = append(os.Environ(), "GOPROXY=off", "GOWORK=off")
+	if out, err := build.CombinedOutput(); strings.Contains(string(out), "GOPROXY=off") {
+		testenv.Missing(t, "River (go -C exporter/river/testdata/client mod download)")
+	} else if err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	return client
+}
+
+func kind(client string) pgtest.Kind {
+	return pgtest.Kind{
+		New: func(url, schema string) (exporter.Source, error) {
+			return river.New(river.Config{URL: url, Schema: schema})
+		},
+		Install: func(t testing.TB, url string) { pgtest.Command(t, client, "migrate", url) },
+		Table:   "river_job",
+		Load: `INSERT INTO river_job (queue, kind, args, max_attempts, created_at, scheduled_at, attempted_at, finalized_at, state)
+			SELECT queue, 'test', payload, 25, created, due, started, CASE WHEN state IN ('finished', 'discarded') THEN due END,
+				CASE state WHEN 'ready' THEN 'available' WHEN 'retry' THEN 'retryable' WHEN 'finished' THEN 'completed'
+				ELSE state END::river_job_state FROM seed`,
+		Pause:  `INSERT INTO river_queue (name, paused_at, updated_at) VALUES ($1, now(), now())`,
+		Stages: true, ListsIdle: true,
+	}
+}
+
+func TestRiver(t *testing.T) {
+	client := buildClient(t)
+	server := pgtest.Install(t, testenv.StartPostgres(t), kind(client))
+	server.Contract(t)
+
+	server.Run(t, "the real client", func(t *testing.T, db *pgtest.DB, src exporter.Source) {
+		pgtest.StartClient(t, client, "work", db.URL)
+		snap := db.Want(src,
+			exporter.Queue{Name: "mail", Jobs: 2, Latency: pgtest.Moments},
+			exporter.Queue{Name: "served", RunningJobs: 1, LongestRunning: pgtest.Moments, Paused: true})
+		if !slices.Contains(snap.Queues, exporter.Queue{Name: "idle"}) {
+			t.Errorf("the queue that never had a job is not among %+v", snap.Queues)
+		}
+	})
+	server.Run(t, "a short retry waits as available", func(_ *testing.T, db *pgtest.DB, src exporter.Source) {
+		db.Add("mail", "ready", time.Hour, -10*time.Minute)
+		db.Want(src, exporter.Queue{Name: "mail"})
+	})
+	server.Run(t, "before the registry of queues", func(_ *testing.T, db *pgtest.DB, src exporter.Source) {
+		db.Exec(`DROP TABLE river_queue`)
+		db.Add("mail", "ready", time.Minute, time.Minute)
+		db.Want(src, exporter.Queue{Name: "mail", Jobs: 1, Latency: time.Minute})
+	})
+}
+
+func BenchmarkRead(b *testing.B) { pgtest.Benchmark(b, kind(buildClient(b)), "finished") }

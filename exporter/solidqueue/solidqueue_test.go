@@ -1,0 +1,94 @@
+package solidqueue_test
+
+import (
+	_ "embed"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/spillway/spillway/exporter"
+	"github.com/spillway/spillway/exporter/internal/pgtest"
+	"github.com/spillway/spillway/exporter/internal/sourcetest"
+	"github.com/spillway/spillway/exporter/solidqueue"
+	"github.com/spillway/spillway/internal/testenv"
+)
+
+//go:embed testdata/layout.sql
+var layout string
+
+func kind() pgtest.Kind {
+	return pgtest.Kind{
+		New: func(url, schema string) (exporter.Source, error) {
+			return solidqueue.New(solidqueue.Config{URL: url, Schema: schema})
+		},
+		Install: pgtest.Script(layout),
+		Table:   "solid_queue_ready_executions",
+		// A ready row is made when its job is enqueued or dispatched. A retry is a new job.
+		Load: `INSERT INTO solid_queue_jobs (id, queue_name, arguments, created_at, scheduled_at, finished_at)
+				SELECT n, queue, payload, created, due, CASE state WHEN 'finished' THEN due END FROM seed;
+			INSERT INTO solid_queue_ready_executions (job_id, queue_name, created_at)
+				SELECT n, queue, greatest(created, due) FROM seed WHERE state = 'ready';
+			INSERT INTO solid_queue_scheduled_executions (job_id, queue_name, created_at, scheduled_at)
+				SELECT n, queue, created, due FROM seed WHERE state IN ('scheduled', 'retry');
+			INSERT INTO solid_queue_claimed_executions (job_id, process_id, created_at)
+				SELECT n, 1, started FROM seed WHERE state = 'running';
+			INSERT INTO solid_queue_processes
+				SELECT 1, 'Worker', now(), '{"queues": "*", "thread_pool_size": 3}' FROM seed WHERE state = 'running' ON CONFLICT DO NOTHING`,
+		Pause:  `INSERT INTO solid_queue_pauses VALUES ($1)`,
+		Stages: true, ListsIdle: true,
+	}
+}
+
+func TestSolidQueue(t *testing.T) {
+	server := pgtest.Install(t, testenv.StartPostgres(t), kind())
+	server.Contract(t)
+	server.Run(t, "workers", workers)
+
+	server.Run(t, "a dead worker runs nothing", func(t *testing.T, db *pgtest.DB, src exporter.Source) {
+		db.Add("mail", "running", time.Hour, time.Hour)
+		db.Exec(`UPDATE solid_queue_processes SET last_heartbeat_at = now() - interval '6 minutes'`)
+		if snap := db.Want(src, exporter.Queue{Name: "mail"}); !snap.WorkersKnown || len(snap.Workers) != 0 {
+			t.Errorf("got %+v, want no workers", snap)
+		}
+		patient, err := solidqueue.New(solidqueue.Config{URL: db.URL, ProcessAliveThreshold: time.Hour})
+		if err != nil {
+			t.Fatal(err)
+		}
+		db.Want(sourcetest.Closing(t, patient), exporter.Queue{Name: "mail", RunningJobs: 1, LongestRunning: time.Hour})
+	})
+}
+
+func workers(t *testing.T, db *pgtest.DB, src exporter.Source) {
+	for _, queue := range []string{"mail", "mail_bulk", "reports"} {
+		db.Add(queue, "running", time.Minute, time.Minute)
+	}
+	db.Exec(`INSERT INTO solid_queue_processes VALUES
+		(2, 'Worker', now(), '{"queues": "sms,mail*", "thread_pool_size": 5}'),
+		(3, 'Worker', now(), '{"queues": "none*", "thread_pool_size": 1}'),
+		(4, 'Dispatcher', now(), '{"batch_size": 500}')`)
+	want := []exporter.Worker{
+		{Slots: 3, Busy: 3},
+		{Queues: []string{"sms", "mail", "mail_bulk"}, Slots: 5},
+		{Queues: []string{""}, Slots: 1},
+	}
+	if snap := db.Want(src); !snap.WorkersKnown || !reflect.DeepEqual(snap.Workers, want) {
+		t.Errorf("got %+v (known: %t), want %+v", snap.Workers, snap.WorkersKnown, want)
+	}
+
+	for _, metadata := range []string{`NULL`, `'--- yaml'`, `'{"queues": "*"}'`} {
+		db.Exec(`UPDATE solid_queue_processes SET metadata = ` + metadata + ` WHERE id = 2`)
+		if db.Want(src, exporter.Queue{Name: "mail", RunningJobs: 1, LongestRunning: time.Minute}).WorkersKnown {
+			t.Errorf("workers are known with the metadata %s", metadata)
+		}
+	}
+}
+
+func TestBadThreshold(t *testing.T) {
+	_, err := solidqueue.New(solidqueue.Config{URL: "postgres://127.0.0.1/db", ProcessAliveThreshold: -time.Minute})
+	if err == nil || !strings.Contains(err.Error(), "process_alive_threshold is -1m0s") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func BenchmarkRead(b *testing.B) { pgtest.Benchmark(b, kind(), "finished") }
