@@ -2,7 +2,6 @@ package sidekiq
 
 import (
 	"context"
-	"strconv"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -23,8 +22,7 @@ const (
 type dueSet struct {
 	key     string
 	now     time.Time
-	due     *redis.IntCmd
-	head    *redis.ZSliceCmd
+	head    redisread.Due
 	samples []sample
 }
 
@@ -38,23 +36,21 @@ type sample struct {
 func (d *dueSet) cutoff() float64 { return float64(d.now.UnixMicro()) / 1e6 }
 
 func (d *dueSet) askHead(ctx context.Context, p redis.Pipeliner) {
-	cutoff := strconv.FormatFloat(d.cutoff(), 'f', -1, 64)
-	d.due = p.ZCount(ctx, d.key, "-inf", cutoff)
-	d.head = p.ZRangeByScoreWithScores(ctx, d.key, &redis.ZRangeBy{Min: "-inf", Max: cutoff, Count: headJobs})
+	d.head = redisread.AskDue(ctx, p, d.key, d.cutoff(), headJobs)
 }
 
 // askRest asks for the other due jobs or, if they are too many, for samples
 // spread evenly over them: one queue's flood must not hide another's.
 func (d *dueSet) askRest(ctx context.Context, p redis.Pipeliner) {
-	read := int64(len(d.head.Val()))
-	d.samples = []sample{{d.head, read, read}}
-	rest := d.due.Val() - read
+	read := int64(len(d.head.First.Val()))
+	d.samples = []sample{{d.head.First, read, read}}
+	rest := d.head.Count.Val() - read
 	if read < headJobs || rest <= 0 {
 		return
 	}
 	size := int64(1)
-	for _, job := range d.head.Val() {
-		size += int64(len(payloadOf(job)))
+	for _, job := range d.head.First.Val() {
+		size += int64(len(redisread.Member(job)))
 	}
 	budget := max(1, min(batchJobs-read, batchBytes*read/size))
 	parts := min(stretches, budget)
@@ -71,7 +67,7 @@ func (d *dueSet) askRest(ctx context.Context, p redis.Pipeliner) {
 func (d *dueSet) addTo(queues redisread.Queues) {
 	for _, s := range d.samples {
 		for i, job := range s.jobs.Val() {
-			name := queueOf(payloadOf(job))
+			name := queueOf(redisread.Member(job))
 			if name == "" || job.Score > d.cutoff() { // Ranks shift as workers move jobs.
 				continue
 			}
@@ -84,8 +80,3 @@ func (d *dueSet) addTo(queues redisread.Queues) {
 
 // share returns the i-th of n whole, nearly equal parts that add up to total.
 func share(total, i, n int64) int64 { return total*(i+1)/n - total*i/n }
-
-func payloadOf(job redis.Z) string {
-	payload, _ := job.Member.(string)
-	return payload
-}

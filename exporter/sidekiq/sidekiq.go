@@ -73,7 +73,8 @@ func (s *source) Read(ctx context.Context) (exporter.Snapshot, error) {
 	lists := make([]list, len(ix.queues))
 	processes := make([]process, len(ix.processes))
 	sets := []*dueSet{{key: s.prefix + "schedule", now: ix.now}, {key: s.prefix + "retry", now: ix.now}}
-	err = s.Trip(ctx, func(p redis.Pipeliner) {
+	var work []*redis.StringSliceCmd
+	err = s.Trips(ctx, func(p redis.Pipeliner) {
 		for i, name := range ix.queues {
 			lists[i] = askList(ctx, p, s.prefix+"queue:"+name)
 		}
@@ -83,13 +84,7 @@ func (s *source) Read(ctx context.Context) (exporter.Snapshot, error) {
 		for _, set := range sets {
 			set.askHead(ctx, p)
 		}
-	})
-	if err != nil {
-		return exporter.Snapshot{}, err
-	}
-
-	var work []*redis.StringSliceCmd
-	err = s.Trip(ctx, func(p redis.Pipeliner) {
+	}, func(p redis.Pipeliner) {
 		for _, proc := range processes {
 			worker, alive := proc.worker(ix.now)
 			if alive {
@@ -120,10 +115,8 @@ func (s *source) Read(ctx context.Context) (exporter.Snapshot, error) {
 	for _, name := range ix.paused {
 		queues.Get(name).Paused = true
 	}
-	if snap.Queues, err = queues.Sorted(); err != nil {
-		return exporter.Snapshot{}, err
-	}
-	return snap, nil
+	snap.Queues, err = queues.Sorted()
+	return snap, err
 }
 
 func (s *source) readIndex(ctx context.Context) (index, error) {

@@ -57,6 +57,16 @@ func (c *Conn) Trip(ctx context.Context, add func(redis.Pipeliner)) error {
 	return nil
 }
 
+// Trips makes one Trip after another, until one fails.
+func (c *Conn) Trips(ctx context.Context, adds ...func(redis.Pipeliner)) error {
+	for _, add := range adds {
+		if err := c.Trip(ctx, add); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func firstFailure(cmds []redis.Cmder, err error) error {
 	if isFailure(err) {
 		return err

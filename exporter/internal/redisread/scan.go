@@ -2,14 +2,22 @@ package redisread
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/spillway/spillway/exporter"
 )
 
-// scanPage is how many keys one SCAN looks at: a few milliseconds of Redis's time.
-const scanPage = 5000
+const (
+	// scanPage is how many keys one SCAN looks at: a few milliseconds of Redis's time.
+	scanPage = 5000
+	// The rest between two passes grows with their length, up to a limit.
+	restPerPage = 5 * time.Second
+	longestRest = time.Minute
+)
 
 // ScanOptions say what a Scan looks for.
 type ScanOptions[T any] struct {
@@ -18,8 +26,6 @@ type ScanOptions[T any] struct {
 	// Add folds one page of matching keys into what the pass has found so far.
 	// A key may come more than once.
 	Add func(ctx context.Context, found T, keys []string) (T, error)
-	// Rest is the time from the end of one pass to the start of the next.
-	Rest time.Duration
 	// Pages is how many pages one call reads of any pass but the first.
 	Pages int
 	// Now is the clock.
@@ -34,9 +40,15 @@ type Scan[T any] struct {
 	opts ScanOptions[T]
 	turn chan struct{} // Held for the fields below; a mutex would not heed a deadline.
 
-	cursor          uint64
-	partial, result T
-	finished        time.Time
+	pass     pass[T]
+	result   T
+	nextPass time.Time // Zero until there is a result.
+}
+
+type pass[T any] struct {
+	cursor uint64
+	pages  int
+	found  T
 }
 
 // NewScan returns a Scan that has not started.
@@ -61,24 +73,27 @@ func (s *Scan[T]) Result(ctx context.Context) (result T, err error) {
 }
 
 func (s *Scan[T]) advance(ctx context.Context) error {
-	first := s.finished.IsZero()
-	if !first && s.opts.Now().Sub(s.finished) < s.opts.Rest {
+	first := s.nextPass.IsZero()
+	if s.opts.Now().Before(s.nextPass) {
 		return nil
 	}
 	for page := 0; first || page < s.opts.Pages; page++ {
 		var cmd *redis.ScanCmd
-		if err := s.conn.Trip(ctx, func(p redis.Pipeliner) { cmd = p.Scan(ctx, s.cursor, s.opts.Match, scanPage) }); err != nil {
+		if err := s.conn.Trip(ctx, func(p redis.Pipeliner) { cmd = p.Scan(ctx, s.pass.cursor, s.opts.Match, scanPage) }); err != nil {
 			return err
 		}
 		keys, next := cmd.Val()
-		found, err := s.opts.Add(ctx, s.partial, keys)
+		found, err := s.opts.Add(ctx, s.pass.found, keys)
+		if errors.Is(err, exporter.ErrTooManyQueues) {
+			s.pass, s.nextPass = pass[T]{}, time.Time{} // The old result is wrong, and queues may yet be deleted.
+		}
 		if err != nil {
 			return err
 		}
-		s.cursor, s.partial = next, found
+		s.pass = pass[T]{next, s.pass.pages + 1, found}
 		if next == 0 {
-			var nothing T
-			s.result, s.partial, s.finished = found, nothing, s.opts.Now()
+			rest := min(longestRest, time.Duration(s.pass.pages)*restPerPage)
+			s.result, s.nextPass, s.pass = found, s.opts.Now().Add(rest), pass[T]{}
 			break
 		}
 	}

@@ -72,7 +72,6 @@ func newSurvey(c *Conn) *Scan[[]Layout] {
 	return NewScan(c, ScanOptions[[]Layout]{
 		Match: "*[ue][et][sa]", // SCAN takes one pattern. This fits both "queues" and "meta".
 		Add:   c.identify,
-		Rest:  time.Minute,
 		Pages: 1,
 		Now:   time.Now,
 	})

@@ -1,0 +1,127 @@
+package rq_test
+
+import (
+	"os/exec"
+	"reflect"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/spillway/spillway/exporter"
+	"github.com/spillway/spillway/exporter/internal/redistest"
+	"github.com/spillway/spillway/exporter/internal/sourcetest"
+	"github.com/spillway/spillway/exporter/rq"
+	"github.com/spillway/spillway/internal/testenv"
+)
+
+// python returns an interpreter that has RQ.
+func python(t *testing.T) string {
+	for _, name := range []string{"/usr/bin/python3", "python3"} {
+		if exec.Command(name, "-c", "import rq").Run() == nil {
+			return name
+		}
+	}
+	testenv.Missing(t, "Python with RQ (python3-rq)")
+	return ""
+}
+
+func start(t *testing.T) (*redistest.Client, redistest.Kind) {
+	client := redistest.StartClient(t, exec.Command(python(t), "testdata/client.py"))
+	kind := redistest.Kind{Trips: 4, New: func(url string, insecure bool) (exporter.Source, error) {
+		return rq.New(rq.Config{URL: url, InsecureSkipVerify: insecure})
+	}}
+	kind.Jobs = func(t *testing.T, r *testenv.Redis) sourcetest.Harness {
+		h := client.Harness(t, r)
+		h.PausesAll = true
+		h.Unstamped = func(queue string) {
+			client.Do(t, r, redistest.Request{Action: "add", Queue: queue, Options: `{"job_id":"odd"}`})
+			redistest.Do(t, r, "HDEL", "rq:job:odd", "enqueued_at")
+		}
+		h.ManyQueues = func(n int) { redistest.Fill(t, r, "rq:queues", "rq:queue:", n) }
+		h.WrongKind = func() (exporter.Source, string) {
+			testenv.Sidekiq{URL: r.URL}.Push(t, 1, 0)
+			return kind.Open(t, r.URL, false), "kind: sidekiq with no namespace"
+		}
+		return h
+	}
+	return client, kind
+}
+
+func TestContract(t *testing.T) {
+	_, kind := start(t)
+	kind.Contract(t)
+}
+
+func TestConnections(t *testing.T) {
+	_, kind := start(t)
+	kind.Connections(t)
+}
+
+func TestOddQueues(t *testing.T) {
+	client, kind := start(t)
+	r := testenv.StartRedis(t)
+	began := time.Now()
+	add := func(queue string, age time.Duration, options string) {
+		client.Do(t, r, redistest.Request{Action: "add", Queue: queue, Ago: age, Options: options})
+	}
+
+	add("jumped", time.Hour, "")
+	add("jumped", time.Minute, "")
+	add("jumped", time.Second, `{"at_front":true}`)
+
+	add("expired", time.Hour, `{"job_id":"a"}`)
+	add("expired", time.Minute, "")
+	add("all expired", time.Hour, `{"job_id":"b"}`)
+	redistest.Do(t, r, "DEL", "rq:job:a", "rq:job:b")
+
+	add("old format", 0, `{"job_id":"c"}`)
+	redistest.Do(t, r, "HSET", "rq:job:c", "enqueued_at", time.Now().UTC().Add(-time.Minute).Format("2006-01-02T15:04:05Z"))
+
+	add("wrong type", 0, "")
+	redistest.Do(t, r, "SET", "rq:queue:wrong type", "x")
+
+	add("lost worker", time.Minute, "")
+	redistest.Do(t, r, "ZADD", "rq:wip:lost worker", time.Now().Unix()-10, "d")
+	redistest.Do(t, r, "SADD", "rq:workers", "rq:worker:expired")
+
+	snap := sourcetest.Read(t, kind.Open(t, r.URL, false))
+	for _, want := range []exporter.Queue{
+		{Name: "jumped", Jobs: 3, Latency: time.Hour},
+		{Name: "expired", Jobs: 2, Latency: time.Minute},
+		{Name: "all expired"},
+		{Name: "old format", Jobs: 1, Latency: time.Minute},
+		{Name: "wrong type", LatencyUnknown: true},
+		{Name: "lost worker", Jobs: 1, Latency: time.Minute},
+	} {
+		sourcetest.Expect(t, began, sourcetest.Queue(snap, want.Name), want)
+	}
+	if !snap.WorkersKnown || len(snap.Workers) != 0 {
+		t.Errorf("got the workers %+v", snap.Workers)
+	}
+}
+
+func TestRealWorker(t *testing.T) {
+	client, kind := start(t)
+	r := testenv.StartRedis(t)
+	src := kind.Open(t, r.URL, false)
+	await := func(what string, running int64, want ...exporter.Worker) {
+		testenv.Eventually(t, time.Minute, what, func() bool {
+			snap := sourcetest.Read(t, src)
+			mail := sourcetest.Queue(snap, "mail")
+			return reflect.DeepEqual(snap.Workers, want) && mail.RunningJobs == running && (mail.LongestRunning > 0) == (running > 0)
+		})
+	}
+	queues := []string{"mail", "reports"}
+
+	worker := testenv.Start(t, exec.Command(python(t), "-m", "rq.cli", "worker", "--url", r.URL, "mail", "reports"))
+	await("an idle worker", 0, exporter.Worker{Queues: queues, Slots: 1})
+	client.Do(t, r, redistest.Request{Action: "sleep", Queue: "mail", Delay: 2 * time.Minute})
+	await("a busy worker", 1, exporter.Worker{Queues: queues, Slots: 1, Busy: 1})
+	worker.Signal(syscall.SIGTERM)
+	await("a quiet worker", 1, exporter.Worker{Queues: queues, Slots: 1, Busy: 1, Quiet: true})
+	testenv.Eventually(t, time.Minute, "the worker to leave", func() bool {
+		worker.Signal(syscall.SIGTERM) // A second one ends the job too.
+		time.Sleep(time.Second)
+		return len(sourcetest.Read(t, src).Workers) == 0
+	})
+}
