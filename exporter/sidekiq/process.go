@@ -27,12 +27,12 @@ func askProcess(ctx context.Context, p redis.Pipeliner, key string) process {
 	return process{key, p.HMGet(ctx, key, "info", "beat", "busy", "quiet", "concurrency")}
 }
 
-// worker describes the process, if it is alive.
+// worker describes the process, if it is alive and its hash can be read.
 func (proc process) worker(now time.Time) (w exporter.Worker, alive bool) {
 	field := func(i int) string { return redisread.Field(proc.fields, i) }
 	info, quiet := field(0), field(3)
 	beat, _ := strconv.ParseFloat(field(1), 64)
-	if info == "" || now.Sub(redisread.Epoch(beat)) > deadAfter {
+	if now.Sub(redisread.Epoch(beat)) > deadAfter {
 		return w, false
 	}
 	w.Quiet = quiet == "true"
@@ -58,7 +58,7 @@ func (proc process) worker(now time.Time) (w exporter.Worker, alive bool) {
 	w.Queues = slices.Compact(w.Queues)
 	w.Busy = max(0, w.Busy)
 	w.Slots = max(w.Slots, w.Busy)
-	return w, true
+	return w, len(w.Queues) > 0 // Or it would be taken to serve them all.
 }
 
 // askWork asks for the running jobs, under the key's names after and up to 6.4.1.

@@ -3,6 +3,8 @@ package redistest
 import (
 	"bufio"
 	"encoding/json"
+	"errors"
+	"io"
 	"os/exec"
 	"testing"
 	"time"
@@ -23,24 +25,26 @@ type Client struct {
 // an interpreter is slow to start.
 func StartClient(t *testing.T, cmd *exec.Cmd) *Client {
 	t.Helper()
-	stdin, err := cmd.StdinPipe()
-	if err != nil {
-		t.Fatal(err)
-	}
-	stdout, err := cmd.StdoutPipe()
-	if err != nil {
-		t.Fatal(err)
-	}
-	c := &Client{requests: json.NewEncoder(stdin), replies: bufio.NewScanner(stdout)}
+	c := &Client{}
 	cmd.Stderr = &c.stderr
-	if err := cmd.Start(); err != nil {
+	stdin, stdout := Converse(t, cmd)
+	c.requests, c.replies = json.NewEncoder(stdin), bufio.NewScanner(stdout)
+	return c
+}
+
+// Converse runs cmd until the test ends, and returns its input and output.
+func Converse(t testing.TB, cmd *exec.Cmd) (io.Writer, io.Reader) {
+	t.Helper()
+	stdin, inErr := cmd.StdinPipe()
+	stdout, outErr := cmd.StdoutPipe()
+	if err := errors.Join(inErr, outErr, cmd.Start()); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
 		_ = cmd.Process.Kill()
 		_ = cmd.Wait()
 	})
-	return c
+	return stdin, stdout
 }
 
 // A Request has the script do something to a queue, as if it were Ago earlier.
