@@ -98,4 +98,9 @@ func TestBadSettings(t *testing.T) {
 func BenchmarkRead(b *testing.B) {
 	b.Run("deleted", func(b *testing.B) { pgtest.Benchmark(b, kind(b), "finished") })
 	b.Run("failed", func(b *testing.B) { pgtest.Benchmark(b, kind(b), "discarded") })
+	b.Run("failed_indexed", func(b *testing.B) {
+		indexed := kind(b)
+		indexed.Load = `CREATE INDEX IF NOT EXISTS unfailed ON delayed_jobs (run_at) WHERE failed_at IS NULL;` + indexed.Load
+		pgtest.Benchmark(b, indexed, "discarded")
+	})
 }

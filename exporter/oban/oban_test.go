@@ -33,6 +33,13 @@ func TestOban(t *testing.T) {
 	server := pgtest.Install(t, testenv.StartPostgres(t), kind())
 	server.Contract(t)
 
+	server.Run(t, "as many queues as the limit allows", func(t *testing.T, db *pgtest.DB, src exporter.Source) {
+		db.Exec(`INSERT INTO oban_jobs (queue, state, args, inserted_at, scheduled_at)
+			SELECT 'q' || i, 'available', '{}', now(), now() FROM generate_series(1, $1::int) i`, exporter.MaxQueues)
+		if got := len(db.Want(src).Queues); got != exporter.MaxQueues {
+			t.Errorf("got %d queues, want %d", got, exporter.MaxQueues)
+		}
+	})
 	server.Run(t, "only what Oban would fetch is ready", func(_ *testing.T, db *pgtest.DB, src exporter.Source) {
 		db.Add("suspended", "suspended", time.Hour, time.Hour)
 		db.Add("cancelled", "cancelled", time.Hour, time.Hour)

@@ -43,7 +43,7 @@ func plan(tables map[string]pgread.Table) pgread.Plan {
 		due, created, started = "startafter", "createdon", "startedon"
 	}
 	// The terms on state and blocked are those of the partial indexes.
-	ready := `state < 'active' AND ` + due + ` <= (SELECT now())`
+	ready := `state < 'active' AND ` + due + ` <= now()`
 	if jobs.Has("blocked") {
 		ready += ` AND NOT blocked`
 	}
@@ -52,7 +52,7 @@ func plan(tables map[string]pgread.Table) pgread.Plan {
 	}
 	p := pgread.Plan{
 		Jobs: []string{
-			`SELECT name, ` + pgread.Ready + `, greatest(` + due + `, ` + created + `) FROM ` + jobs.String() + ` job WHERE ` + ready,
+			`SELECT name, ` + pgread.Ready + `, greatest(` + due + `, ` + created + `) FROM ` + jobs.String() + ` WHERE ` + ready,
 			`SELECT name, ` + pgread.Running + `, ` + started + ` FROM ` + jobs.String() + ` WHERE state = 'active'`,
 		},
 		// Its own maintenance, and the completion notices of version 9.
@@ -66,12 +66,19 @@ func plan(tables map[string]pgread.Table) pgread.Plan {
 
 // keyIsFree is false for a job that its queue's policy holds back behind another
 // with the same key. No further worker could take it.
+//
+// The holders of keys are looked up in a JSON object, which the server builds
+// once, and only for a policy in use. A correlated subquery would be planned
+// for every pair of partitions.
 func keyIsFree(jobs pgread.Table) string {
-	none := func(policy, holds string) string {
-		return ` WHEN '` + policy + `' THEN NOT EXISTS (SELECT FROM ` + jobs.String() + ` other
-			WHERE other.policy = '` + policy + `' AND other.name = job.name AND ` + holds + `)`
+	const key = `name || chr(1) || coalesce(singleton_key, '')`
+	holder := func(policy, holds string) string {
+		return ` WHEN '` + policy + `' THEN (SELECT jsonb_object_agg(` + key + `, id) FROM ` + jobs.String() + `
+			WHERE policy = '` + policy + `' AND ` + holds + `) ->> (` + key + `)`
 	}
-	const active = `other.state = 'active' AND coalesce(other.singleton_key, '') = coalesce(job.singleton_key, '')`
-	const unsettled = `other.state IN ('active', 'retry', 'failed') AND other.singleton_key = job.singleton_key AND other.id <> job.id`
-	return `CASE policy` + none("singleton", active) + none("stately", active) + none("key_strict_fifo", unsettled) + ` ELSE true END`
+	return `(CASE policy` +
+		holder("singleton", `state = 'active'`) +
+		holder("stately", `state = 'active'`) +
+		holder("key_strict_fifo", `state IN ('active', 'retry', 'failed')`) +
+		` END::uuid = id) IS NOT FALSE`
 }

@@ -86,6 +86,14 @@ func testVersion(t *testing.T, server *pgtest.Server, major int) {
 		})
 	}
 	if major >= 12 {
+		server.Run(t, "in strict order a retry is ready, and a failed job blocks", func(_ *testing.T, db *pgtest.DB, src exporter.Source) {
+			db.Add("mail", "ready", time.Hour, time.Hour)
+			db.Add("mail", "retry", time.Hour, time.Minute)
+			db.Exec(`UPDATE pgboss.job SET policy = 'key_strict_fifo', singleton_key = 'a'`)
+			db.Want(src, exporter.Queue{Name: "mail", Jobs: 1, Latency: time.Minute})
+			db.Exec(`UPDATE pgboss.job SET state = 'failed' WHERE state = 'retry'`)
+			db.Want(src, exporter.Queue{Name: "mail"})
+		})
 		server.Run(t, "a job that waits for another is not ready", func(_ *testing.T, db *pgtest.DB, src exporter.Source) {
 			db.Add("mail", "ready", time.Hour, time.Hour)
 			db.Exec(`UPDATE pgboss.job SET blocked = true`)
@@ -94,7 +102,16 @@ func testVersion(t *testing.T, server *pgtest.Server, major int) {
 	}
 }
 
+// Up to version 11 no index finds running jobs, so the docs suggest one.
 func BenchmarkRead(b *testing.B) {
+	b.Run("11_indexed", func(b *testing.B) {
+		indexed := kind(11)
+		indexed.Install = func(t testing.TB, url string) {
+			client(t, 11, "migrate", url)
+			pgtest.Exec(t, url, `CREATE INDEX ON pgboss.job (name) WHERE state = 'active'`)
+		}
+		pgtest.Benchmark(b, indexed, "finished")
+	})
 	for major := 9; major <= 12; major++ {
 		b.Run(strconv.Itoa(major), func(b *testing.B) { pgtest.Benchmark(b, kind(major), "finished") })
 	}

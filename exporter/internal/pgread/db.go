@@ -70,11 +70,13 @@ func (db *DB) View(ctx context.Context, read func(pgx.Tx) error) error {
 
 // begin turns row_security off, which grants nothing: it makes a query fail
 // where a policy would otherwise hide rows without a word. The idle timeout
-// keeps a reader that lost its network from holding back vacuum.
+// keeps a reader that lost its network from holding back vacuum. A read takes
+// one of the server's cores, since it costs most when the application needs them.
 func begin(timeout time.Duration) string {
 	return `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
 		SET LOCAL statement_timeout = ` + strconv.FormatInt(timeout.Milliseconds(), 10) + `;
 		SET LOCAL idle_in_transaction_session_timeout = '30s';
 		SET LOCAL row_security = off;
+		SET LOCAL max_parallel_workers_per_gather = 0;
 		SET LOCAL jit = off`
 }

@@ -48,6 +48,8 @@ func (p Plan) run(ctx context.Context, tx pgx.Tx) (exporter.Snapshot, error) {
 		processes []process
 		queues    = queueSet{}
 	)
+	// The planner takes a computed state for one of many, and would sort the backlog on disk.
+	batch.Queue("SET LOCAL enable_sort = off")
 	for _, sql := range p.Queues {
 		if sql != "" {
 			batch.Queue(fmt.Sprintf(`
