@@ -14,8 +14,8 @@ import (
 )
 
 // newClient returns a client of apps/v1, and the namespace to use it in. Its
-// scheme knows only errors: the generated clientset costs more memory than the
-// rest of Spillway.
+// scheme knows only errors: the generated clientset would load every API type,
+// whether or not a target uses Kubernetes.
 func newClient(cfg Config) (*rest.RESTClient, string, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = strings.TrimSpace(cfg.Kubeconfig)
