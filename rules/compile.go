@@ -9,6 +9,7 @@ import (
 
 	"github.com/prometheus/common/model"
 	"github.com/prometheus/prometheus/model/rulefmt"
+	"github.com/prometheus/prometheus/promql"
 	"github.com/prometheus/prometheus/promql/parser"
 )
 
@@ -21,13 +22,19 @@ type rule struct {
 	reads map[string]time.Duration
 	// since gives when each of its alerts began to hold.
 	since map[string]time.Time
+
+	parsed             parser.Expr
+	prunable, timeless bool
+	// last is the result from when the changes to what it reads came to lastAt.
+	last   promql.Vector
+	lastAt uint64
 }
 
 // compile parses a rule file, and returns the rules that the options need in
 // the order to run them.
 func compile(file string, opts Options) ([]*rule, error) {
-	promql := parser.NewParser(parser.Options{})
-	groups, errs := rulefmt.Parse([]byte(file), false, model.UTF8Validation, promql, slog.New(slog.DiscardHandler))
+	p := parser.NewParser(parser.Options{})
+	groups, errs := rulefmt.Parse([]byte(file), false, model.UTF8Validation, p, slog.New(slog.DiscardHandler))
 	if len(errs) > 0 {
 		return nil, errors.Join(errs...)
 	}
@@ -40,11 +47,11 @@ func compile(file string, opts Options) ([]*rule, error) {
 			if opts.DecisionsOnly && r.Alert != "" && (r.Labels["severity"] != "" || r.Alert == "SpillwayHeartbeat") {
 				continue
 			}
-			expr, err := promql.ParseExpr(r.Expr)
+			expr, err := p.ParseExpr(r.Expr)
 			if err != nil {
 				return nil, fmt.Errorf("rule %s%s: %w", r.Record, r.Alert, err)
 			}
-			all = append(all, &rule{Rule: r, reads: reads(expr)})
+			all = append(all, &rule{Rule: r, reads: reads(expr), parsed: expr, prunable: prunable(expr), timeless: timeless(expr)})
 		}
 	}
 	return neededByAlerts(all), nil

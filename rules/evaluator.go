@@ -9,6 +9,7 @@ import (
 	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql"
+	"github.com/prometheus/prometheus/promql/parser"
 )
 
 // Options narrow down the rules that an Evaluator runs, to save time.
@@ -24,6 +25,7 @@ type Options struct {
 // clock: its caller says what time it is. It is not safe for concurrent use.
 type Evaluator struct {
 	engine *promql.Engine
+	parser *preparedParser
 	db     database
 	rules  []*rule
 	key    []byte
@@ -48,8 +50,9 @@ func NewEvaluator(opts Options) (*Evaluator, error) {
 			db[name].keep = max(db[name].keep, back.Milliseconds())
 		}
 	}
-	engine := promql.NewEngine(promql.EngineOpts{MaxSamples: 50_000_000, Timeout: time.Minute})
-	return &Evaluator{engine: engine, db: db, rules: rules}, nil
+	prepared := &preparedParser{Parser: parser.NewParser(parser.Options{})}
+	engine := promql.NewEngine(promql.EngineOpts{MaxSamples: 50_000_000, Timeout: time.Minute, Parser: prepared})
+	return &Evaluator{engine: engine, parser: prepared, db: db, rules: rules}, nil
 }
 
 // Tick takes metrics as a scrape at now, runs the rules, and returns the alerts
@@ -59,7 +62,7 @@ func (e *Evaluator) Tick(ctx context.Context, now time.Time, metrics []*dto.Metr
 	var firing []Alert
 	var errs []error
 	for i, r := range e.rules {
-		result, err := e.query(ctx, r.Expr, now)
+		result, err := e.evaluate(ctx, r, now)
 		if err != nil {
 			errs = append(errs, fmt.Errorf("rule %s%s: %w", r.Record, r.Alert, err))
 		}
@@ -120,8 +123,30 @@ func (r *rule) relabel(lset labels.Labels, label, name string) labels.Labels {
 	return b.Set(label, name).Labels()
 }
 
+// evaluate returns what query would for a rule, with less work.
+func (e *Evaluator) evaluate(ctx context.Context, r *rule, now time.Time) (promql.Vector, error) {
+	changes := uint64(1)
+	for name := range r.reads {
+		changes += e.db[name].changes
+	}
+	if r.timeless && changes == r.lastAt {
+		return r.last, nil
+	}
+	if r.prunable {
+		if e.parser.next = e.db.prune(r.parsed); e.parser.next == nil {
+			return nil, nil
+		}
+	}
+	result, err := e.query(ctx, r.Expr, now)
+	if err == nil {
+		r.last, r.lastAt = result, changes
+	}
+	return result, err
+}
+
 func (e *Evaluator) query(ctx context.Context, expr string, at time.Time) (promql.Vector, error) {
 	q, err := e.engine.NewInstantQuery(ctx, e.db, nil, expr, at)
+	e.parser.next = nil
 	if err != nil {
 		return nil, err
 	}

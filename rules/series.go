@@ -22,6 +22,8 @@ type family struct {
 	keep   int64 // Milliseconds.
 	series []*series
 	byKey  map[string]*series
+	// changes counts the times that a series began, ended or took a new value.
+	changes uint64
 }
 
 type series struct {
@@ -40,6 +42,9 @@ type sample struct {
 // is no such series yet.
 func (f *family) add(key []byte, at int64, v float64) bool {
 	s := f.byKey[string(key)]
+	if s == nil || math.Float64bits(s.samples[len(s.samples)-1].v) != math.Float64bits(v) {
+		f.changes++
+	}
 	if s != nil && s.samples[len(s.samples)-1].t < at {
 		s.samples = append(s.samples, sample{at, v})
 	} else if s != nil {
@@ -62,6 +67,7 @@ func (f *family) settle(writer int, at int64) {
 		if s.writer == writer {
 			if last := s.samples[len(s.samples)-1]; last.t < at && !value.IsStaleNaN(last.v) {
 				s.samples = append(s.samples, sample{at, math.Float64frombits(value.StaleNaN)})
+				f.changes++
 			}
 			// The newest sample from before the range stays, for an offset.
 			for len(s.samples) > 1 && s.samples[1].t <= at-f.keep {
