@@ -49,6 +49,7 @@ func commands() []command {
 		{"exporter", "Run the exporter alone. It needs no provider credentials.", defineExporter},
 		{"scaler", "Run the scaler alone, for Alertmanager's webhooks.", defineScaler},
 		{"rules", "Print the rule file, or an Alertmanager configuration.", defineRules},
+		{"simulate", "Replay a load through the real rules and scaler.", defineSimulate},
 		{"pause", "Stop all changes to a target.", definePause},
 		{"resume", "End a target's pause.", defineResume},
 		{"forget", "Stop reporting a target that was removed in mid-event.", defineForget},
