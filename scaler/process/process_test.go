@@ -25,8 +25,9 @@ const (
 	plain    = `echo $$ >>pids; exec sleep 300`
 	stubborn = `trap '' TERM; ` + plain
 	// draining finishes its job, after SIGTERM, only when the file "finish" appears.
-	draining = `trap 'touch term; for i in $(seq 3000); do [ -e finish ] && break; sleep 0.1; done; touch finished; exit' TERM
-		sleep 300 & echo $$ >>pids; wait`
+	draining = `sleep 300 &
+		trap 'touch term; for i in $(seq 3000); do [ -e finish ] && break; sleep 0.1; done; touch finished; exit' TERM
+		echo $$ >>pids; wait`
 )
 
 // wrapped runs script as the child of a shell that dies at once of SIGTERM.
