@@ -1,5 +1,6 @@
 module github.com/spillway/spillway
 
+// +heroku install ./cmd/spillway
 go 1.26.8
 
 require (
