@@ -1,0 +1,180 @@
+package overload
+
+import (
+	"errors"
+	"time"
+)
+
+// Adaptive is the default controller. A request takes a token and its answer
+// puts the token back, so the bucket refills exactly as fast as the server
+// works, and slows the moment the server does. The 90th percentile steers the
+// bucket's size. Start from DefaultAdaptive: every field counts as written.
+type Adaptive struct {
+	// Interval is the time between decisions. If the target is longer, that is used.
+	Interval time.Duration
+	// MinSamples is how many answers a decision waits for, up to ten intervals.
+	MinSamples int
+	// Aim is the share of the target at which to hold the 90th percentile while
+	// shedding. The controller aims higher, up to the target itself, if the app
+	// is slower than that with no queue.
+	Aim float64
+
+	// InitialTokens is the bucket's size at the start, and its least size while
+	// there is no overload: the burst that an idle server admits.
+	InitialTokens float64
+	// MinBucketSize and MaxBucketSize bound the size at all times.
+	MinBucketSize, MaxBucketSize float64
+	// MaxRate is the most requests to admit a second, however fast the answers
+	// are. 0 sets no limit.
+	MaxRate float64
+}
+
+// DefaultAdaptive returns the default controller with its default parameters.
+func DefaultAdaptive() Adaptive {
+	return Adaptive{
+		Interval: 100 * time.Millisecond, MinSamples: 20, Aim: 0.55,
+		InitialTokens: 100, MinBucketSize: 1, MaxBucketSize: 100_000,
+	}
+}
+
+func (a Adaptive) validate() error {
+	return errors.Join(
+		checkDuration("Adaptive.Interval", a.Interval),
+		check(a.MinSamples >= 1, "Adaptive.MinSamples", a.MinSamples, "at least 1"),
+		checkBetween("Adaptive.Aim", a.Aim, 0.1, 1),
+		checkAtLeast("Adaptive.MinBucketSize", a.MinBucketSize, 1),
+		checkAtLeast("Adaptive.MaxBucketSize", a.MaxBucketSize, a.MinBucketSize),
+		checkAtLeast("Adaptive.InitialTokens", a.InitialTokens, 1),
+		checkAtLeast("Adaptive.MaxRate", a.MaxRate, 0),
+	)
+}
+
+func (a Adaptive) start(target time.Duration) control {
+	a.Interval = max(a.Interval, target)
+	return &adaptive{interval: a.Interval, nextTick: a.Interval, sizer: newSizer(a, target), pacer: newPacer(a)}
+}
+
+// patience is how many intervals a request may hold its token. Were there no
+// limit, requests that hang would empty the bucket for good.
+const patience = 10
+
+// adaptive lends the tokens. Its sizer decides how many there are, and its
+// pacer how fast they may be taken.
+type adaptive struct {
+	interval time.Duration
+	tick     int64 // intervals since the start
+	nextTick time.Duration
+
+	lent   int
+	lentIn [patience]int // by the tick of admission
+
+	// answered is the time of the last answer within patience. The server is
+	// stalled if all that it has admitted since then has run out of patience.
+	answered time.Duration
+	stalled  bool
+	overdue  int // requests that lost their tokens, and still run
+
+	sizer sizer
+	pacer pacer
+}
+
+func (a *adaptive) admit(now time.Duration, p Priority) (admission, bool) {
+	if now >= a.nextTick {
+		a.advance(now)
+	}
+	a.pacer.offered++
+	if float64(a.lent) >= a.size()*share(p) {
+		a.sizer.refused = true
+		return admission{}, false
+	}
+	if a.pacer.limited && !a.pacer.bucket.take(now, p) {
+		return admission{}, false
+	}
+	a.lent++
+	a.lentIn[a.tick%patience]++
+	return admission{at: now, tick: a.tick, degraded: a.degraded()}, true
+}
+
+// share returns how much of the bucket a priority may use. Low runs out
+// first, and High may borrow.
+func share(p Priority) float64 {
+	switch p {
+	case Low:
+		return 2.0 / 3
+	case High:
+		return 2
+	default:
+		return 1
+	}
+}
+
+func (a *adaptive) record(now time.Duration, of admission, o Outcome) {
+	if now >= a.nextTick {
+		a.advance(now)
+	}
+	if a.tick-of.tick >= patience {
+		a.overdue--
+		return
+	}
+	a.lent--
+	a.lentIn[of.tick%patience]--
+	a.answered, a.stalled = now, false
+	switch o {
+	case Abandoned:
+	case Overloaded:
+		a.pacer.failed++
+	default:
+		a.pacer.served++
+		a.sizer.observe(now, of.at, a.lent)
+	}
+}
+
+// advance does what a timer would have done since the last call.
+func (a *adaptive) advance(now time.Duration) {
+	tick := int64(now / a.interval)
+	expired := 0
+	for t := a.tick + 1; t <= min(tick, a.tick+patience); t++ {
+		expired += a.lentIn[t%patience]
+		a.lentIn[t%patience] = 0
+	}
+	a.lent -= expired
+	a.overdue += expired
+	a.tick, a.nextTick = tick, time.Duration(tick+1)*a.interval
+
+	switch silent := now-a.answered >= (patience-2)*a.interval; {
+	case a.overdue == 0 && expired == 0 && a.lent == 0:
+		a.stalled = false
+	case silent && expired > 0 && a.sizer.refused:
+		a.stalled = true
+	}
+	a.sizer.decide(now)
+	a.pacer.decide(now)
+}
+
+// size is the sizer's, except in a stall: then only enough requests are
+// admitted to notice its end, after which the former size holds again.
+func (a *adaptive) size() float64 {
+	if a.stalled {
+		return a.sizer.MinBucketSize
+	}
+	return a.sizer.size
+}
+
+func (a *adaptive) degraded() bool { return a.sizer.shedding || a.pacer.backingOff || a.stalled }
+
+func (a *adaptive) state(now time.Duration) state {
+	if now >= a.nextTick {
+		a.advance(now)
+	}
+	s := state{size: a.size(), tokens: a.size() - float64(a.lent), degraded: a.degraded()}
+	s.rate = s.size / a.sizer.latency // Little's law: the rate at which a fully lent bucket refills.
+	if a.stalled {
+		s.stalled = patience * a.interval
+		s.rate = s.size / s.stalled.Seconds()
+	}
+	if b := &a.pacer.bucket; a.pacer.limited {
+		b.refill(now)
+		s.tokens, s.rate = min(s.tokens, b.tokens), min(s.rate, b.rate)
+	}
+	return s
+}

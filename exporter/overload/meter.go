@@ -1,0 +1,61 @@
+package overload
+
+import "time"
+
+// A meter measures latency and capacity for the gauges, over periods long
+// enough to scale by. It steers nothing.
+type meter struct {
+	target, period time.Duration
+
+	start    time.Duration
+	samples  samples
+	rejected int
+
+	p90 time.Duration
+	// proven is the most answers a second that came within the target, unless
+	// the server has since been full at a lower rate.
+	proven float64
+	// likely is what the last period's load and latency imply.
+	likely float64
+}
+
+func newMeter(target time.Duration) meter {
+	return meter{target: target, period: max(time.Second, 10*target)}
+}
+
+func (m *meter) advance(now time.Duration) {
+	if now-m.start >= m.period {
+		m.closePeriod(now)
+	}
+}
+
+func (m *meter) closePeriod(now time.Duration) {
+	s := &m.samples
+	inTime := float64(s.count-s.late) / m.period.Seconds()
+	if full := m.rejected*20 > s.count; full {
+		// Gradually, as the server may have been full for only part of the period.
+		m.proven += (inTime - m.proven) / 4
+	}
+	m.proven = max(m.proven, inTime)
+
+	m.p90, m.likely = s.percentile(90), 0
+	if s.late*10 <= s.count {
+		m.p90 = min(m.p90, m.target) // Rounding up to a bucket must not look like a breach.
+	}
+	if s.sum > 0 && m.rejected == 0 && m.p90 < m.target {
+		// At worst the server is a single queue (M/M/1), whose latency grows as
+		// 1/(capacity - load). Without this, a process that has only seen light
+		// traffic could never show that it has room for more.
+		m.likely = inTime + (1-m.p90.Seconds()/m.target.Seconds())/s.mean()
+	}
+
+	periods := (now - m.start) / m.period
+	if periods > 1 {
+		m.p90 = 0 // The last whole period had no answers.
+	}
+	m.start += periods * m.period
+	m.rejected = 0
+	s.reset()
+}
+
+func (m *meter) capacity() float64 { return max(m.proven, m.likely) }

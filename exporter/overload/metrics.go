@@ -1,0 +1,62 @@
+package overload
+
+import (
+	"cmp"
+
+	"github.com/prometheus/client_golang/prometheus"
+)
+
+type descs struct {
+	tokens, rate, size, p90, target, inFlight, capacity, degraded, requests *prometheus.Desc
+}
+
+func newDescs(limiter string) descs {
+	desc := func(name, help string, labels ...string) *prometheus.Desc {
+		return prometheus.NewDesc("spillway_overload_"+name, help, labels, prometheus.Labels{"limiter": limiter})
+	}
+	return descs{
+		tokens:   desc("tokens", "Tokens in the bucket: the requests of normal priority that could be admitted at once."),
+		rate:     desc("refill_tokens_per_second", "Rate at which the bucket refills while it is in full use."),
+		size:     desc("bucket_size_tokens", "Most tokens that the bucket holds."),
+		p90:      desc("latency_p90_seconds", "Recent 90th-percentile latency of admitted requests; 0 with no traffic. A 503 from the app counts as twice the target."),
+		target:   desc("latency_target_seconds", "Target for the 90th-percentile latency."),
+		inFlight: desc("in_flight_requests", "Admitted requests that have no answer yet."),
+		capacity: desc("capacity_requests_per_second", "Traffic that this process is known to serve within the target. A lower bound until it has had to shed."),
+		degraded: desc("degraded", "1 while handlers are told to serve cheaper answers."),
+		requests: desc("requests_total", "Requests that were admitted or rejected. Exempt requests are not counted.", "priority", "outcome"),
+	}
+}
+
+// Describe implements prometheus.Collector.
+func (l *Limiter) Describe(ch chan<- *prometheus.Desc) { prometheus.DescribeByCollect(l, ch) }
+
+// Collect implements prometheus.Collector.
+func (l *Limiter) Collect(ch chan<- prometheus.Metric) {
+	s := l.control.state(l.lock())
+	p90, capacity, inFlight, requests := l.meter.p90, l.meter.capacity(), l.inFlight, l.requests
+	l.mu.Unlock()
+
+	if p90 > 0 {
+		p90 = cmp.Or(s.p90, p90) // A controller's estimate stands still when traffic ends.
+	}
+	degraded := 0.0
+	if s.degraded {
+		degraded = 1
+	}
+	gauge := func(d *prometheus.Desc, value float64) {
+		ch <- prometheus.MustNewConstMetric(d, prometheus.GaugeValue, value)
+	}
+	gauge(l.descs.tokens, max(s.tokens, 0))
+	gauge(l.descs.rate, s.rate)
+	gauge(l.descs.size, s.size)
+	gauge(l.descs.p90, max(p90, s.stalled).Seconds())
+	gauge(l.descs.target, l.target.Seconds())
+	gauge(l.descs.inFlight, float64(inFlight))
+	gauge(l.descs.capacity, capacity)
+	gauge(l.descs.degraded, degraded)
+	for i, n := range requests {
+		priority := (Low + Priority(i)).String()
+		ch <- prometheus.MustNewConstMetric(l.descs.requests, prometheus.CounterValue, float64(n.admitted), priority, "admitted")
+		ch <- prometheus.MustNewConstMetric(l.descs.requests, prometheus.CounterValue, float64(n.rejected), priority, "rejected")
+	}
+}
