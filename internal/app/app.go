@@ -7,17 +7,20 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/spillway/spillway/internal/config"
 	"github.com/spillway/spillway/internal/kinds"
 	"github.com/spillway/spillway/internal/metric"
 	"github.com/spillway/spillway/internal/secret"
 	"github.com/spillway/spillway/internal/setting"
+	"github.com/spillway/spillway/internal/status"
 	"github.com/spillway/spillway/internal/store"
 	"github.com/spillway/spillway/rules"
 	"github.com/spillway/spillway/scaler"
@@ -60,6 +63,12 @@ type App struct {
 	reloadOK, reloadedAt prometheus.Gauge
 	firing               atomic.Pointer[[]rules.Alert]
 	work                 sync.WaitGroup
+
+	// For the status page.
+	began      time.Time
+	history    status.History
+	refreshing singleflight.Group
+	reloadErr  atomic.Pointer[error]
 }
 
 // New reads the configuration and makes every part, without connecting to
@@ -69,7 +78,7 @@ func New(opts Options) (*App, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := &App{opts: opts, own: prometheus.NewRegistry()}
+	a := &App{opts: opts, own: prometheus.NewRegistry(), began: opts.Now()}
 	a.parts.Store(&parts{})
 	a.firing.Store(new([]rules.Alert))
 	a.reloadOK = prometheus.NewGauge(prometheus.GaugeOpts{
@@ -159,6 +168,15 @@ func (a *App) announce(cfg *config.Config) {
 	}
 }
 
+// notices says why this process will not act, and what looks like a mistake.
+func (a *App) notices(cfg *config.Config) []string {
+	var idle []string
+	if why := a.whyIdle(a.mode, cfg); why != "" {
+		idle = []string{"This process will not scale anything, because " + why}
+	}
+	return slices.Concat(idle, a.traps(cfg), cfg.Warnings)
+}
+
 // traps finds settings that are allowed, but seldom meant.
 func (a *App) traps(cfg *config.Config) []string {
 	if a.scaler == nil {
@@ -195,6 +213,7 @@ func (a *App) Reload() error {
 	}
 	if err != nil {
 		a.reloadOK.Set(0)
+		a.reloadErr.Store(&err)
 		a.opts.Logger.Error("Could not reload; keeping the old configuration", "err", err)
 		return err
 	}
@@ -223,7 +242,7 @@ func (a *App) needsRestart(cfg *config.Config) error {
 // apply swaps in the parts of a configuration, all or none.
 func (a *App) apply(cfg *config.Config) error {
 	old := a.parts.Load()
-	next := &parts{cfg: cfg}
+	next := &parts{cfg: cfg, watchers: status.NewWatchers(cfg.Targets)}
 	err := a.build(next, old)
 	if err == nil && a.scaler != nil {
 		err = a.scaler.SetTargets(next.targets)
@@ -235,6 +254,7 @@ func (a *App) apply(cfg *config.Config) error {
 	a.parts.Store(next)
 	a.work.Go(func() { old.closeExcept(next) }) // Workers may take their grace period.
 	a.reloadOK.Set(1)
+	a.reloadErr.Store(nil)
 	a.reloadedAt.Set(metric.Timestamp(a.opts.Now()))
 	return nil
 }

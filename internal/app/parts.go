@@ -13,6 +13,7 @@ import (
 	"github.com/spillway/spillway/exporter"
 	"github.com/spillway/spillway/internal/config"
 	"github.com/spillway/spillway/internal/setting"
+	"github.com/spillway/spillway/internal/status"
 	"github.com/spillway/spillway/rules"
 	"github.com/spillway/spillway/scaler"
 )
@@ -24,6 +25,7 @@ type parts struct {
 	providers map[string]*part[scaler.Provider]
 	exporter  *exporter.Exporter
 	targets   []scaler.Target
+	watchers  *status.Watchers
 	// evaluator runs the rules of policies. It is nil with --evaluator=external.
 	evaluator *rules.Evaluator
 	policies  []string

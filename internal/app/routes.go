@@ -25,6 +25,7 @@ func (a *App) Handler() http.Handler {
 		families := a.gather(req.Context(), scrapeTimeout(req)).families
 		return prometheus.GathererFunc(func() ([]*dto.MetricFamily, error) { return families, nil })
 	})
+	a.statusRoutes(r.With(httpx.RequireReadToken(readToken)))
 
 	write := r.With(httpx.RequireWriteToken(writeToken))
 	write.Post("/-/reload", func(w http.ResponseWriter, _ *http.Request) {

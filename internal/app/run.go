@@ -8,6 +8,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	dto "github.com/prometheus/client_model/go"
 
+	"github.com/spillway/spillway/internal/status"
 	"github.com/spillway/spillway/rules"
 )
 
@@ -66,7 +67,8 @@ type reading struct {
 func (a *App) gather(ctx context.Context, timeout time.Duration) reading {
 	r := reading{at: a.opts.Now()}
 	gatherer := prometheus.Gatherer(a.own)
-	if e := a.parts.Load().exporter; e != nil {
+	p := a.parts.Load()
+	if e := p.exporter; e != nil {
 		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
 		var measured prometheus.Collector
@@ -78,6 +80,9 @@ func (a *App) gather(ctx context.Context, timeout time.Duration) reading {
 	var err error
 	if r.families, err = gatherer.Gather(); err != nil {
 		a.opts.Logger.Error("Some metrics were dropped", "err", err)
+	}
+	if ctx.Err() == nil { // A scraper that hung up says nothing about the sources.
+		a.history.Record(status.NewReading(r.at, r.families, r.sourceErrs), p.cfg.Targets)
 	}
 	return r
 }
@@ -101,7 +106,7 @@ type embedded struct {
 
 func (a *App) tick(ctx context.Context, loop *embedded) {
 	p := a.parts.Load()
-	r := a.gather(ctx, min(max(p.cfg.PollInterval*4/5, time.Second), 10*time.Second))
+	r := a.gather(ctx, min(max(p.cfg.PollInterval*4/5, time.Second), readTimeout))
 	if ctx.Err() != nil {
 		return
 	}

@@ -1,0 +1,58 @@
+
+// Charts.
+
+const chartHeight = 132;
+const longestWindow = 3600e3;
+// A line is broken where nothing was measured for this long.
+const longestGap = 150e3;
+
+// drawChart plots one field of the samples, with a dashed line for each mark.
+function drawChart(box, samples, now, { field, marks, format, steps, label }) {
+  const width = box.clientWidth;
+  const points = samples.map((s) => ({ at: Date.parse(s.at), value: s[field] })).filter((p) => now - p.at <= longestWindow);
+  if (!points.some((p) => p.value !== null)) {
+    show(box, el("p", { class: "empty" }, "Nothing measured yet"));
+    return;
+  }
+  marks = marks.filter((mark) => mark.value !== null);
+  const start = Math.min(points[0].at, now - 30e3);
+  const peak = Math.max(...points.map((p) => p.value), ...marks.map((mark) => mark.value)) || 1;
+  const [top, bottom, right] = [18, chartHeight - 20, width - 5];
+  const x = (at) => (((Math.min(at, now) - start) / (now - start)) * right).toFixed(1);
+  const y = (value) => (bottom - (value / peak) * (bottom - top)).toFixed(1);
+
+  const shapes = [];
+  for (const run of unbroken(points)) {
+    const last = run.at(-1);
+    const line = `M${x(run[0].at)} ${y(run[0].value)}` + run.map((p) => (steps ? `H${x(p.at)}V${y(p.value)}` : `L${x(p.at)} ${y(p.value)}`)).join("");
+    shapes.push(svg("path", { class: "area", d: `${line}V${bottom}H${x(run[0].at)}Z` }), svg("path", { class: "line", d: line }));
+    if (last === points.at(-1)) shapes.push(svg("circle", { cx: x(last.at), cy: y(last.value), r: 3.5 }));
+  }
+
+  // The first of two labels that would overlap wins.
+  const taken = [];
+  for (const mark of [...marks, { value: peak, name: "peak", plain: true }]) {
+    const at = Number(y(mark.value));
+    if (taken.some((other) => Math.abs(other - at) < 13)) continue;
+    taken.push(at);
+    shapes.unshift(svg("path", { class: mark.plain ? "axis" : `mark ${mark.name}`, d: `M0 ${at}H${width}` }));
+    shapes.push(svg("text", { x: 0, y: at - 5 }, `${mark.name} ${format(mark.value)}`));
+  }
+  show(box, svg("svg", { viewBox: `0 0 ${width} ${chartHeight}`, role: "img", "aria-label": `${label} since ${clock(start)}` },
+    svg("path", { class: "axis", d: `M0 ${bottom}H${width}` }),
+    ...shapes,
+    svg("text", { x: 0, y: chartHeight - 4 }, clock(start)),
+    svg("text", { x: width, y: chartHeight - 4, "text-anchor": "end" }, clock(now))));
+}
+
+// unbroken splits points into runs that have no hole: unknown is not zero.
+function unbroken(points) {
+  const runs = [];
+  points.forEach((p, i) => {
+    const before = points[i - 1];
+    if (p.value === null) return;
+    if (!before || before.value === null || p.at - before.at > longestGap) runs.push([]);
+    runs.at(-1).push(p);
+  });
+  return runs;
+}

@@ -1,0 +1,169 @@
+package status
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	dto "github.com/prometheus/client_model/go"
+)
+
+// A Reading is what the status needs of one scrape.
+type Reading struct {
+	at         time.Time
+	sourceErrs map[string]error
+	// readSeconds has an entry for each source that was read.
+	readSeconds map[string]*float64
+	queues      map[string]map[string]*Queue // By source and name.
+	targets     map[string]*measured
+	limiters    map[string]*Limiter
+	requests    map[requestSeries]float64
+}
+
+type measured struct {
+	latency, jobs, slots, busy, workers *float64
+	unknownQueues, longestJob           float64
+}
+
+type requestSeries struct{ limiter, source, replica, priority, outcome string }
+
+// NewReading takes the product's metrics at one moment, and the error of each
+// source that failed.
+func NewReading(at time.Time, families []*dto.MetricFamily, sourceErrs map[string]error) *Reading {
+	r := &Reading{
+		at: at, sourceErrs: sourceErrs, readSeconds: map[string]*float64{}, queues: map[string]map[string]*Queue{},
+		targets: map[string]*measured{}, limiters: map[string]*Limiter{}, requests: map[requestSeries]float64{},
+	}
+	for _, family := range families {
+		for _, m := range family.GetMetric() {
+			// JSON has no word for NaN or infinity.
+			if v := m.GetGauge().GetValue() + m.GetCounter().GetValue(); !math.IsNaN(v) && !math.IsInf(v, 0) {
+				r.take(family.GetName(), m, v)
+			}
+		}
+	}
+	return r
+}
+
+func (r *Reading) take(name string, m *dto.Metric, v float64) {
+	target := func() *measured { return entry(r.targets, label(m, "target")) }
+	limiter := func() *Limiter { return entry(r.limiters, label(m, "limiter")) }
+	switch name {
+	case "spillway_source_read_duration_seconds":
+		r.readSeconds[label(m, "source")] = new(v)
+
+	case "spillway_queue_latency_seconds":
+		r.queue(m).LatencySeconds = new(v)
+	case "spillway_queue_jobs":
+		r.queue(m).Jobs = v
+	case "spillway_queue_processes":
+		r.queue(m).Processes = new(v)
+	case "spillway_queue_paused":
+		r.queue(m).Paused = v > 0
+
+	case "spillway_target_latency_seconds":
+		target().latency = new(v)
+	case "spillway_target_jobs":
+		target().jobs = new(v)
+	case "spillway_target_slots":
+		target().slots = new(v)
+	case "spillway_target_busy_slots":
+		target().busy = new(v)
+	case "spillway_target_workers":
+		target().workers = new(v)
+	case "spillway_target_unknown_queues":
+		target().unknownQueues = v
+	case "spillway_target_longest_job_seconds":
+		target().longestJob = v
+
+	case "spillway_overload_tokens":
+		limiter().Tokens += v
+	case "spillway_overload_refill_tokens_per_second":
+		limiter().RefillTokensPerSecond += v
+	case "spillway_overload_in_flight_requests":
+		limiter().InFlightRequests += v
+	case "spillway_overload_latency_p90_seconds":
+		l := limiter()
+		l.LatencyP90Seconds = new(max(v, value(l.LatencyP90Seconds)))
+	case "spillway_overload_latency_target_seconds":
+		l := limiter()
+		l.LatencyTargetSeconds = max(v, l.LatencyTargetSeconds)
+		l.Replicas++
+	case "spillway_overload_requests_total":
+		r.requests[requestSeries{label(m, "limiter"), label(m, "source"), label(m, "replica"), label(m, "priority"), label(m, "outcome")}] = v
+	}
+}
+
+func (r *Reading) queue(m *dto.Metric) *Queue {
+	source, name := label(m, "source"), label(m, "queue")
+	if r.queues[source] == nil {
+		r.queues[source] = map[string]*Queue{}
+	}
+	q := entry(r.queues[source], name)
+	q.Name = name
+	return q
+}
+
+// Queues returns a source's queues, those whose jobs have waited longest first.
+// Paused ones come last, since their age is no cause for concern.
+func (r *Reading) Queues(source string) []Queue {
+	queues := make([]Queue, 0, len(r.queues[source]))
+	for _, q := range r.queues[source] {
+		queues = append(queues, *q)
+	}
+	wait := func(q Queue) float64 {
+		if q.Paused {
+			return -1
+		}
+		return value(q.LatencySeconds)
+	}
+	slices.SortFunc(queues, func(a, b Queue) int {
+		return cmp.Or(cmp.Compare(wait(b), wait(a)), cmp.Compare(b.Jobs, a.Jobs), strings.Compare(a.Name, b.Name))
+	})
+	return queues
+}
+
+// rateSince works out each limiter's request rates from an earlier reading.
+func (r *Reading) rateSince(before *Reading) {
+	for series, count := range r.requests {
+		l := r.limiters[series.limiter]
+		was, known := before.requests[series]
+		if l == nil || !known || count < was {
+			continue // A replica that is new, or has restarted.
+		}
+		admitted, rejected := value(l.AdmittedPerSecond), value(l.RejectedPerSecond)
+		if rate := (count - was) / r.at.Sub(before.at).Seconds(); series.outcome == "rejected" {
+			rejected += rate
+		} else {
+			admitted += rate
+		}
+		l.AdmittedPerSecond, l.RejectedPerSecond = &admitted, &rejected
+	}
+}
+
+func label(m *dto.Metric, name string) string {
+	for _, l := range m.GetLabel() {
+		if l.GetName() == name {
+			return l.GetValue()
+		}
+	}
+	return ""
+}
+
+// entry returns the map's entry for the key, which it adds if need be.
+func entry[T any](m map[string]*T, key string) *T {
+	if m[key] == nil {
+		m[key] = new(T)
+	}
+	return m[key]
+}
+
+// value is the zero value for nil.
+func value[T any](p *T) (v T) {
+	if p != nil {
+		v = *p
+	}
+	return v
+}

@@ -1,0 +1,182 @@
+// Package status says what a running Spillway sees and does: as JSON, as a page
+// and as text.
+package status
+
+import "time"
+
+// A Report is the reply of GET /api/v1/targets. Its JSON names are promised for
+// good, and docs/status.md lists them. What is not known is null.
+type Report struct {
+	At         time.Time  `json:"at"`
+	MeasuredAt *time.Time `json:"measured_at"`
+	Version    string     `json:"version"`
+	// Mode is the scaler's, or ModeExporter.
+	Mode      string `json:"mode"`
+	Evaluator string `json:"evaluator"`
+	// Notices say why this process will not act, and what looks like a mistake.
+	Notices     []string   `json:"notices"`
+	ReloadError string     `json:"reload_error"`
+	Heartbeat   *Heartbeat `json:"heartbeat"`
+
+	Alerts    []Alert     `json:"alerts"`
+	Abandoned []Abandoned `json:"abandoned"`
+	Sources   []Source    `json:"sources"`
+	Limiters  []Limiter   `json:"limiters"`
+	// Targets has the troubled ones first.
+	Targets []Target `json:"targets"`
+}
+
+// ModeExporter is the mode of a process that has no scaler.
+const ModeExporter = "exporter"
+
+// Health says how much attention something needs.
+type Health string
+
+// The values of Health.
+const (
+	OK       Health = "ok"
+	Warning  Health = "warning"
+	Critical Health = "critical"
+)
+
+// A Heartbeat is the health of the path from Prometheus to the scaler.
+type Heartbeat struct {
+	Health         Health     `json:"health"`
+	Summary        string     `json:"summary"`
+	LastAt         *time.Time `json:"last_at"`
+	TimeoutSeconds float64    `json:"timeout_seconds"`
+}
+
+// An Alert is an alert for people that fires in the embedded evaluator.
+type Alert struct {
+	Name        string `json:"name"`
+	Severity    string `json:"severity"`
+	Target      string `json:"target"`
+	Source      string `json:"source"`
+	Description string `json:"description"`
+	RunbookURL  string `json:"runbook_url"`
+}
+
+// Abandoned is a target that was removed in mid-event.
+type Abandoned struct {
+	Name         string `json:"name"`
+	ExtraWorkers int    `json:"extra_workers"`
+	Summary      string `json:"summary"`
+}
+
+// A Source is the health of a job system.
+type Source struct {
+	Name                string   `json:"name"`
+	Kind                string   `json:"kind"`
+	Health              Health   `json:"health"`
+	Summary             string   `json:"summary"`
+	Error               string   `json:"error"`
+	ReadDurationSeconds *float64 `json:"read_duration_seconds"`
+}
+
+// A Limiter is one limiter, over all its replicas.
+type Limiter struct {
+	Name                  string   `json:"name"`
+	Health                Health   `json:"health"`
+	Summary               string   `json:"summary"`
+	Replicas              int      `json:"replicas"`
+	Tokens                float64  `json:"tokens"`
+	RefillTokensPerSecond float64  `json:"refill_tokens_per_second"`
+	InFlightRequests      float64  `json:"in_flight_requests"`
+	LatencyP90Seconds     *float64 `json:"latency_p90_seconds"`
+	LatencyTargetSeconds  float64  `json:"latency_target_seconds"`
+	// The rates are null until there have been two readings.
+	AdmittedPerSecond *float64 `json:"admitted_per_second"`
+	RejectedPerSecond *float64 `json:"rejected_per_second"`
+}
+
+// State is one word for what a target is doing.
+type State string
+
+// The values of State.
+const (
+	Steady    State = "steady"
+	Late      State = "late"
+	AtMaximum State = "at_maximum"
+	Scaling   State = "scaling"
+	ScaledUp  State = "scaled_up"
+	Paused    State = "paused"
+	Held      State = "held"
+	NoData    State = "no_data"
+)
+
+// A Target is a pool of workers.
+type Target struct {
+	Name    string `json:"name"`
+	Health  Health `json:"health"`
+	State   State  `json:"state"`
+	Summary string `json:"summary"`
+
+	Policy  string `json:"policy"`
+	Pool    string `json:"pool"`
+	Source  string `json:"source"`
+	Limiter string `json:"limiter"`
+
+	// For a limiter's target, the latency is its p90 and the threshold its target.
+	LatencySeconds           *float64 `json:"latency_seconds"`
+	LatencyThresholdSeconds  *float64 `json:"latency_threshold_seconds"`
+	RestoredThresholdSeconds *float64 `json:"restored_threshold_seconds"`
+	Jobs                     *float64 `json:"jobs"`
+	Slots                    *float64 `json:"slots"`
+	BusySlots                *float64 `json:"busy_slots"`
+
+	Workers         *int `json:"workers"`
+	BaselineWorkers *int `json:"baseline_workers"`
+	MinWorkers      *int `json:"min_workers"`
+	MaxWorkers      *int `json:"max_workers"`
+
+	Hold          *Hold  `json:"hold"`
+	ProviderError string `json:"provider_error"`
+	StateError    string `json:"state_error"`
+
+	// Queues holds the worst few of the QueueCount watched queues.
+	Queues     []Queue `json:"queues"`
+	QueueCount int     `json:"queue_count"`
+	// Events has the newest first.
+	Events []Event `json:"events"`
+}
+
+// A Hold is why no decision can be carried out.
+type Hold struct {
+	Kind   string     `json:"kind"`
+	Reason string     `json:"reason"`
+	Until  *time.Time `json:"until"`
+}
+
+// A Queue is one queue of a source.
+type Queue struct {
+	Name           string   `json:"name"`
+	LatencySeconds *float64 `json:"latency_seconds"`
+	Jobs           float64  `json:"jobs"`
+	Processes      *float64 `json:"processes"`
+	Paused         bool     `json:"paused"`
+}
+
+// An Event is an entry in a target's stored history.
+type Event struct {
+	At     time.Time `json:"at"`
+	Kind   string    `json:"kind"`
+	From   int       `json:"from"`
+	To     int       `json:"to"`
+	Reason string    `json:"reason"`
+}
+
+// A Sample is one point of a target's charts.
+type Sample struct {
+	At             time.Time `json:"at"`
+	LatencySeconds *float32  `json:"latency_seconds"`
+	Workers        *float32  `json:"workers"`
+}
+
+// instant is t as the JSON has it, or nil for the zero time.
+func instant(t time.Time) *time.Time {
+	if t.IsZero() {
+		return nil
+	}
+	return new(t.UTC().Truncate(time.Millisecond))
+}

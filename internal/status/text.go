@@ -1,0 +1,101 @@
+package status
+
+import (
+	"fmt"
+	"strings"
+	"text/tabwriter"
+	"time"
+	"unicode"
+)
+
+// Text is the report for a terminal. With details, each target has its queues
+// and its recent decisions.
+func (r Report) Text(details bool) string {
+	var out strings.Builder
+	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	row := func(cells ...string) {
+		for i := range cells {
+			cells[i] = Printable(cells[i])
+		}
+		fmt.Fprintln(table, strings.Join(cells, "\t"))
+	}
+	var parts int
+	endPart := func() {
+		if _ = table.Flush(); out.Len() > parts { // A Builder cannot fail.
+			out.WriteString("\n")
+		}
+		parts = out.Len()
+	}
+
+	for _, notice := range r.Notices {
+		row("! " + notice)
+	}
+	if r.ReloadError != "" {
+		row("! The reload failed, and the old configuration is in use: " + r.ReloadError)
+	}
+	for _, a := range r.Abandoned {
+		row("! " + a.Summary)
+	}
+	for _, a := range r.Alerts {
+		row("! " + a.Name + ": " + a.Description)
+	}
+	endPart()
+
+	if h := r.Heartbeat; h != nil {
+		row("alert pipeline", string(h.Health), h.Summary)
+	}
+	for _, s := range r.Sources {
+		row("source "+s.Name, string(s.Health), s.Summary)
+	}
+	for _, l := range r.Limiters {
+		row("limiter "+l.Name, string(l.Health), l.Summary)
+	}
+	endPart()
+
+	if len(r.Targets) > 0 {
+		row("TARGET", "HEALTH", "WORKERS", "LATENCY", "STATE")
+	}
+	for _, t := range r.Targets {
+		row(t.Name, string(t.Health), orDash(t.Workers, whole), orDash(t.LatencySeconds, seconds), t.Summary)
+	}
+	endPart()
+
+	for _, t := range r.Targets {
+		if !details || len(t.Queues)+len(t.Events) == 0 {
+			continue
+		}
+		row(t.Name + ":")
+		for _, q := range t.Queues {
+			row("  queue "+q.Name, orDash(q.LatencySeconds, seconds), Count(int(q.Jobs), "job")+map[bool]string{true: ", paused"}[q.Paused])
+		}
+		_ = table.Flush()
+		for _, e := range t.Events {
+			row("  "+e.At.Format(time.RFC3339), e.Kind, fmt.Sprintf("%d -> %d", e.From, e.To), e.Reason)
+		}
+		endPart()
+	}
+	return strings.TrimSuffix(out.String(), "\n")
+}
+
+func whole(n int) string { return fmt.Sprint(n) }
+
+func orDash[T any](v *T, format func(T) string) string {
+	if v == nil {
+		return "-"
+	}
+	return format(*v)
+}
+
+// Printable keeps a queue's name or a server's error on one line, and from
+// driving the terminal.
+func Printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case unicode.IsSpace(r):
+			return ' '
+		case !unicode.IsPrint(r):
+			return unicode.ReplacementChar
+		}
+		return r
+	}, text)
+}

@@ -1,0 +1,69 @@
+package status
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"time"
+)
+
+// Count is n with its noun, as in "2 workers".
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
+}
+
+// seconds is a measured time, to about three figures.
+func seconds(s float64) string {
+	switch {
+	case s > 0 && s < 0.9995:
+		return fmt.Sprintf("%.0f ms", max(s*1000, 1))
+	case s < 59.95:
+		return strconv.FormatFloat(math.Round(s*10)/10, 'f', -1, 64) + " s"
+	}
+	return span(time.Duration(min(math.Round(s), 1e9)) * time.Second)
+}
+
+// span is a time to wait, rounded up to seconds, in at most two units.
+func span(d time.Duration) string {
+	s := int(math.Ceil(max(d, 0).Seconds()))
+	two := func(n int, unit string, rest int, restUnit string) string {
+		if rest == 0 {
+			return fmt.Sprintf("%d %s", n, unit)
+		}
+		return fmt.Sprintf("%d %s %d %s", n, unit, rest, restUnit)
+	}
+	switch {
+	case s < 60:
+		return fmt.Sprintf("%d s", s)
+	case s < 3600:
+		return two(s/60, "min", s%60, "s")
+	case s < 86400:
+		return two(s/3600, "h", s%3600/60, "min")
+	}
+	return two(s/86400, "d", s%86400/3600, "h")
+}
+
+func (l *Limiter) shedding() bool { return value(l.RejectedPerSecond) > 0 }
+
+func (l *Limiter) strained() bool {
+	return l.shedding() || value(l.LatencyP90Seconds) > l.LatencyTargetSeconds
+}
+
+// doing completes a sentence that begins with the limiter.
+func (l *Limiter) doing() string {
+	p90 := "no p90 yet"
+	if value(l.LatencyP90Seconds) > 0 {
+		p90 = fmt.Sprintf("a p90 of %s against a target of %s", seconds(*l.LatencyP90Seconds), seconds(l.LatencyTargetSeconds))
+	}
+	switch {
+	case l.shedding():
+		share := *l.RejectedPerSecond / (*l.RejectedPerSecond + *l.AdmittedPerSecond)
+		return fmt.Sprintf("sheds %.3g%% of requests, with %s", math.Ceil(share*1000)/10, p90)
+	case l.RejectedPerSecond == nil:
+		return "has " + p90
+	}
+	return "sheds nothing, with " + p90
+}
