@@ -50,6 +50,7 @@ func commands() []command {
 		{"scaler", "Run the scaler alone, for Alertmanager's webhooks.", defineScaler},
 		{"rules", "Print the rule file, or an Alertmanager configuration.", defineRules},
 		{"simulate", "Replay a load through the real rules and scaler.", defineSimulate},
+		{"proxy", "Shed load in front of any HTTP app, to hold a latency target.", defineProxy},
 		{"status", "Show what a running Spillway sees and does.", defineStatus},
 		{"pause", "Stop all changes to a target.", definePause},
 		{"resume", "End a target's pause.", defineResume},
