@@ -41,6 +41,7 @@ func TestTour(t *testing.T) {
 		testenv.Eventually(t, time.Minute, "more worker processes", func() bool { return len(workers(t, tour)) > 1 })
 		await(`(Spillway removes workers), from [234] to 1`)
 		await(`(A burst of web traffic)`)
+		await(`(The limiter answers the excess)`)
 		await(`/s +([3-9]\d)%`)
 
 		if status, body := testenv.Get(t, page); status != http.StatusOK {

@@ -36,9 +36,10 @@ type screen struct {
 	colored bool
 	began   time.Time
 
-	mu   sync.Mutex
-	rows int
-	last reading
+	mu       sync.Mutex
+	rows     int
+	last     reading
+	shedding bool
 }
 
 func newScreen(out io.Writer, page, token string, duration time.Duration) *screen {
@@ -100,6 +101,9 @@ func (s *screen) show(r reading) {
 	if requests > 0 && r.shed > s.last.shed {
 		shed, shedStyle = (r.shed-s.last.shed)/requests, red
 	}
+	if shed > 0 && !s.shedding {
+		s.note(red, "×", "The limiter answers the excess with 503, to hold the p90 of the rest.")
+	}
 	fmt.Fprintf(s.out, columns,
 		fmt.Sprintf("%.0fs", math.Floor(r.at.Sub(s.began).Seconds())),
 		fmt.Sprintf("%.1fs", r.latency), s.bar(r), fmt.Sprintf("%.0f", r.jobs),
@@ -107,7 +111,7 @@ func (s *screen) show(r reading) {
 		fmt.Sprintf("%.0f/s", requests/r.at.Sub(s.last.at).Seconds()),
 		s.styled(shedStyle, fmt.Sprintf("%3.0f%%", 100*shed)), fmt.Sprintf("%.0fms", 1000*r.p90))
 	s.rows++
-	s.last = r
+	s.last, s.shedding = r, shed > 0
 }
 
 // bar draws the latency, with a line where the threshold is.
