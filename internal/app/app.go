@@ -45,6 +45,9 @@ type Options struct {
 	Exporter, Scaler bool
 	Evaluator        string
 	DryRun           bool
+	// Rehearsal makes an App for Rehearse. Its scaler is a dry run, even where the
+	// configuration would keep it from deciding at all.
+	Rehearsal bool
 }
 
 // An App is Spillway, configured.
@@ -117,6 +120,9 @@ func (a *App) openScaler(cfg *config.Config) error {
 	}
 	a.state, a.mode = state, a.modeFor(cfg)
 	opts := scaler.Options{Store: a.store, Logger: a.opts.Logger, Now: a.opts.Now, Mode: a.mode}
+	if a.opts.Rehearsal {
+		opts.Mode = scaler.DryRun
+	}
 	if a.opts.Evaluator != Embedded {
 		opts.HeartbeatTimeout, opts.NoOtherEvaluator = cfg.HeartbeatTimeout, a.opts.Evaluator == External
 	}

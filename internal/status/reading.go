@@ -106,6 +106,9 @@ func (r *Reading) queue(m *dto.Metric) *Queue {
 	return q
 }
 
+// SourceErr returns why a source could not be read, or nil.
+func (r *Reading) SourceErr(source string) error { return r.sourceErrs[source] }
+
 // Queues returns a source's queues, those whose jobs have waited longest first.
 // Paused ones come last, since their age is no cause for concern.
 func (r *Reading) Queues(source string) []Queue {
