@@ -1,6 +1,7 @@
 package rq_test
 
 import (
+	"fmt"
 	"os/exec"
 	"reflect"
 	"syscall"
@@ -74,6 +75,13 @@ func TestOddQueues(t *testing.T) {
 	add("all expired", time.Hour, `{"job_id":"b"}`)
 	redistest.Do(t, r, "DEL", "rq:job:a", "rq:job:b")
 
+	for i := range 20 { // As when workers take the head of a long queue during the read.
+		add("moving", time.Hour-time.Duration(i)*time.Minute, fmt.Sprintf(`{"job_id":"m%d"}`, i))
+		if i < 10 {
+			redistest.Do(t, r, "DEL", fmt.Sprint("rq:job:m", i))
+		}
+	}
+
 	add("old format", 0, `{"job_id":"c"}`)
 	redistest.Do(t, r, "HSET", "rq:job:c", "enqueued_at", time.Now().UTC().Add(-time.Minute).Format("2006-01-02T15:04:05Z"))
 
@@ -89,6 +97,7 @@ func TestOddQueues(t *testing.T) {
 		{Name: "jumped", Jobs: 3, Latency: time.Hour},
 		{Name: "expired", Jobs: 2, Latency: time.Minute},
 		{Name: "all expired"},
+		{Name: "moving", Jobs: 20, Latency: 44 * time.Minute},
 		{Name: "old format", Jobs: 1, Latency: time.Minute},
 		{Name: "wrong type", LatencyUnknown: true},
 		{Name: "lost worker", Jobs: 1, Latency: time.Minute},
@@ -113,7 +122,8 @@ func TestRealWorker(t *testing.T) {
 	}
 	queues := []string{"mail", "reports"}
 
-	worker := testenv.Start(t, exec.Command(python(t), "-m", "rq.cli", "worker", "--url", r.URL, "mail", "reports"))
+	const script = "import redis, rq, sys; rq.Worker(sys.argv[2:], connection=redis.from_url(sys.argv[1])).work()"
+	worker := testenv.Start(t, exec.Command(python(t), "-c", script, r.URL, "mail", "reports"))
 	await("an idle worker", 0, exporter.Worker{Queues: queues, Slots: 1})
 	client.Do(t, r, redistest.Request{Action: "sleep", Queue: "mail", Delay: 2 * time.Minute})
 	await("a busy worker", 1, exporter.Worker{Queues: queues, Slots: 1, Busy: 1})

@@ -113,7 +113,9 @@ func (s *source) Read(ctx context.Context) (exporter.Snapshot, error) {
 		addRunning(queues, entries.Val(), ix.now)
 	}
 	for _, name := range ix.paused {
-		queues.Get(name).Paused = true
+		if q := queues[name]; q != nil { // Without Sidekiq Pro, the set may be the application's own.
+			q.Paused = true
+		}
 	}
 	snap.Queues, err = queues.Sorted()
 	return snap, err
@@ -145,7 +147,7 @@ func (s *source) readIndex(ctx context.Context) (index, error) {
 	}
 	count, countErr := processed.Int64()
 	ix.processed, ix.processedKnown = count, countErr == nil || redisread.Missing(countErr)
-	ix.used = len(ix.queues)+len(ix.processes)+len(ix.paused) > 0 || scheduled.Val()+retry.Val() > 0
+	ix.used = len(ix.queues)+len(ix.processes) > 0 || scheduled.Val()+retry.Val() > 0
 	return ix, nil
 }
 

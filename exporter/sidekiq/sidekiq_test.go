@@ -56,7 +56,7 @@ func TestOldestJob(t *testing.T) {
 		`not JSON`:                                         unknown,
 		``:                                                 unknown,
 	}
-	name := func(payload string) string { return strconv.QuoteToASCII(payload) }
+	name := strconv.QuoteToASCII
 	for payload := range cases {
 		s.push(name(payload), fill.Replace(payload))
 	}

@@ -84,14 +84,15 @@ func (k Kind) Connections(t *testing.T) {
 	t.Run("Sentinel and a failover", func(t *testing.T) {
 		s := startSentinel(t)
 		k.Jobs(t, s.master).Ready("mail", time.Minute)
+		at := "redis://:" + sentinelPassword + "@"
 		// The first Sentinel of the URL is down.
-		src := k.Open(t, "redis://"+testenv.FreeAddr(t)+"/0?master_name=main&addr="+s.addr, false)
+		src := k.Open(t, at+testenv.FreeAddr(t)+"/0?master_name=main&username=spillway&password="+sourcetest.Password+"&addr="+s.addr, false)
 		awaitJobs(t, src, 1)
 		s.failOver(t)
 		k.Jobs(t, s.replica).Ready("mail", time.Second)
 		awaitJobs(t, src, 2)
-		sourcetest.Fails(t, k.Open(t, "redis://"+s.addr+"?master_name=typo", false), "master_name")
-		sourcetest.Fails(t, k.Open(t, "redis://"+s.addr, false), "master_name")
+		sourcetest.Fails(t, k.Open(t, at+s.addr+"?master_name=typo", false), "master_name")
+		sourcetest.Fails(t, k.Open(t, at+s.addr, false), "master_name")
 	})
 	t.Run("a cache and no jobs", func(t *testing.T) {
 		r := testenv.StartRedis(t)

@@ -17,6 +17,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/spillway/spillway/exporter/internal/sourcetest"
 	"github.com/spillway/spillway/internal/testenv"
 )
 
@@ -34,6 +35,8 @@ func startTLS(t *testing.T) (r *testenv.Redis, addr string) {
 	return testenv.StartRedis(t, "--tls-port", port(addr), "--tls-cert-file", file, "--tls-key-file", file, "--tls-auth-clients", "no"), addr
 }
 
+const sentinelPassword = "watch-" + sourcetest.Password
+
 // A sentinel is a real Sentinel that monitors the master "main" and its replica.
 type sentinel struct {
 	addr            string
@@ -41,13 +44,15 @@ type sentinel struct {
 }
 
 func startSentinel(t *testing.T) sentinel {
-	s := sentinel{master: testenv.StartRedis(t, "--repl-diskless-sync-delay", "0")}
-	s.replica = testenv.StartRedis(t, "--replicaof", "127.0.0.1", port(s.master.Addr))
+	user := strings.Fields("--user spillway on >" + sourcetest.Password + " " + readOnlyACL)
+	s := sentinel{master: testenv.StartRedis(t, append(user, "--repl-diskless-sync-delay", "0")...)}
+	s.replica = testenv.StartRedis(t, append(user, "--replicaof", "127.0.0.1", port(s.master.Addr))...)
 	testenv.Eventually(t, time.Minute, "the replica to connect", func() bool {
 		return strings.Contains(s.replica.Client.Info(t.Context(), "replication").Val(), "master_link_status:up")
 	})
 	s.addr = testenv.FreeAddr(t)
-	conf := write(t, "sentinel.conf", fmt.Sprintf("bind 127.0.0.1\nport %s\nsentinel monitor main 127.0.0.1 %s 1\n", port(s.addr), port(s.master.Addr)))
+	conf := write(t, "sentinel.conf", fmt.Sprintf("bind 127.0.0.1\nport %s\nrequirepass %s\nsentinel monitor main 127.0.0.1 %s 1\n",
+		port(s.addr), sentinelPassword, port(s.master.Addr)))
 	testenv.Start(t, exec.Command(testenv.Need(t, "redis-server"), conf, "--sentinel")).WaitListening(t, s.addr)
 	return s
 }
@@ -58,7 +63,7 @@ func (s sentinel) failOver(t *testing.T) {
 	testenv.Eventually(t, time.Minute, "the replica to catch up", func() bool {
 		return s.replica.Client.DBSize(t.Context()).Val() == s.master.Client.DBSize(t.Context()).Val()
 	})
-	client := redis.NewSentinelClient(&redis.Options{Addr: s.addr})
+	client := redis.NewSentinelClient(&redis.Options{Addr: s.addr, Password: sentinelPassword})
 	defer func() { _ = client.Close() }()
 	testenv.Eventually(t, time.Minute, "Sentinel to begin a failover", func() bool {
 		return client.Failover(t.Context(), "main").Err() == nil

@@ -47,6 +47,8 @@ def handle(url, action, queue, payload, ago, delay, options):
         worker = Worker([q], connection=redis)
         worker.register_birth()
         worker.set_state("busy")
+        if hasattr(worker, "prepare_execution"):  # From RQ 2.
+            worker.prepare_execution(job)
         worker.prepare_job_execution(job)
         backdate(job, started_at=then)
     elif action == "finish":
