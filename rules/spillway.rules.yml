@@ -4,117 +4,6 @@
 #
 # They work on Prometheus 2.42 and later.
 groups:
-  # Alerts for people. Each has a section in docs/runbooks.md.
-  - name: spillway.health
-    rules:
-      - alert: SpillwaySourceDown
-        expr: max by (source) (spillway_source_up) == 0
-        for: 1m
-        labels:
-          severity: critical
-        annotations:
-          summary: Spillway cannot read a job system.
-          description: No exporter can read the source {{ $labels.source }}. Its targets are held at their present size.
-          runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwaysourcedown
-
-      - alert: SpillwayNoData
-        expr: |
-          max by (target) (spillway_target_policy_info)
-          unless on (target) time() - target:spillway_measured:timestamp_seconds <= 120
-        for: 2m
-        labels:
-          severity: critical
-        annotations:
-          summary: Spillway has no latency for a target.
-          description: Nothing measures the target {{ $labels.target }}. It will not shrink, and cannot grow with its load.
-          runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwaynodata
-
-      - alert: SpillwayScalerAbsent
-        expr: |
-          (max by (target) (spillway_target_source_info) unless on (target) spillway_target_policy_info)
-          or (absent(spillway_target_policy_info) unless on () spillway_target_source_info)
-        for: 2m
-        labels:
-          severity: critical
-        annotations:
-          summary: No Spillway scaler is being scraped.
-          description: No scaler reports {{ with $labels.target }}the target {{ . }}{{ else }}any target{{ end }}, so nothing is scaling it.
-          runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayscalerabsent
-
-      - alert: SpillwayAtMaximumAndLate
-        expr: |
-          max by (target) (spillway_target_latency_seconds) > max by (target) (spillway_target_latency_threshold_seconds)
-          and on (target) spillway_target_workers >= spillway_target_max_workers
-        for: 5m
-        labels:
-          severity: warning
-        annotations:
-          summary: A pool is at its maximum and its jobs are still late.
-          description: The target {{ $labels.target }} may not grow any further, and its oldest job has waited {{ $value | humanizeDuration }}.
-          runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayatmaximumandlate
-
-      - alert: SpillwayProviderFailing
-        expr: min by (target) (spillway_target_provider_up) == 0
-        for: 2m
-        labels:
-          severity: critical
-        annotations:
-          summary: Spillway cannot read or change a worker count.
-          description: Calls to the provider of the target {{ $labels.target }} keep failing. The scaler's log and status page give the error.
-          runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayproviderfailing
-
-      - alert: SpillwayOverdueWithoutWorkers
-        expr: |
-          max by (target) (spillway_target_overdue_seconds) > 60
-          unless on (target) spillway_target_processes > 0
-        for: 2m
-        labels:
-          severity: warning
-        annotations:
-          summary: Jobs are due, and no worker is there to start them.
-          description: A scheduled or retried job of the target {{ $labels.target }} has been due for {{ $value | humanizeDuration }}.
-          runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayoverduewithoutworkers
-
-      - alert: SpillwayStateUnavailable
-        expr: min by (target) (spillway_target_state_up) == 0
-        for: 2m
-        labels:
-          severity: critical
-        annotations:
-          summary: Spillway cannot use its stored state.
-          description: The state of the target {{ $labels.target }} cannot be read or written, so the target is not being scaled.
-          runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwaystateunavailable
-
-      - alert: SpillwayTargetAbandoned
-        expr: max by (target) (spillway_abandoned_workers) > 0
-        for: 5m
-        labels:
-          severity: warning
-        annotations:
-          summary: A target was removed while it was scaled up.
-          description: The target {{ $labels.target }} is no longer configured, and was left {{ $value }} above its baseline.
-          runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwaytargetabandoned
-
-      - alert: SpillwayPipelineSilent
-        expr: max(spillway_pipeline_up) == 0
-        for: 5m
-        labels:
-          severity: critical
-        annotations:
-          summary: Alerts do not reach the Spillway scaler.
-          description: No scaler receives the heartbeat alert, so scaling decisions do not arrive either.
-          runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwaypipelinesilent
-
-      - alert: SpillwayReloadFailed
-        expr: min(spillway_config_last_reload_successful) == 0
-        for: 5m
-        labels:
-          severity: warning
-        annotations:
-          summary: Spillway refused its new configuration.
-          description: A reload failed. The old configuration is still in use, and the next start will fail.
-          runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayreloadfailed
-
   # Decisions, for the scaler. They are one group so that a scrape becomes a
   # decision in one evaluation.
   #
@@ -232,3 +121,114 @@ groups:
         expr: count_values("spillway_heartbeat", floor(max(timestamp(spillway_target_policy_info)) / 10) * 10)
         annotations:
           summary: The alert pipeline is alive.
+
+  # Alerts for people. Each has a section in docs/runbooks.md.
+  - name: spillway.health
+    rules:
+      - alert: SpillwaySourceDown
+        expr: max by (source) (spillway_source_up) == 0
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: Spillway cannot read a job system.
+          description: No exporter can read the source {{ $labels.source }}. Its targets are held at their present size.
+          runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwaysourcedown
+
+      - alert: SpillwayNoData
+        expr: |
+          max by (target) (spillway_target_policy_info)
+          unless on (target) time() - target:spillway_measured:timestamp_seconds <= 120
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: Spillway has no latency for a target.
+          description: Nothing measures the target {{ $labels.target }}. It will not shrink, and cannot grow with its load.
+          runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwaynodata
+
+      - alert: SpillwayScalerAbsent
+        expr: |
+          (max by (target) (spillway_target_source_info) unless on (target) spillway_target_policy_info)
+          or (absent(spillway_target_policy_info) unless on () spillway_target_source_info)
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: No Spillway scaler is being scraped.
+          description: No scaler reports {{ with $labels.target }}the target {{ . }}{{ else }}any target{{ end }}, so nothing is scaling it.
+          runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayscalerabsent
+
+      - alert: SpillwayAtMaximumAndLate
+        expr: |
+          max by (target) (spillway_target_latency_seconds) > max by (target) (spillway_target_latency_threshold_seconds)
+          and on (target) spillway_target_workers >= spillway_target_max_workers
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: A pool is at its maximum and its jobs are still late.
+          description: The target {{ $labels.target }} may not grow any further, and its oldest job has waited {{ $value | humanizeDuration }}.
+          runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayatmaximumandlate
+
+      - alert: SpillwayProviderFailing
+        expr: min by (target) (spillway_target_provider_up) == 0
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: Spillway cannot read or change a worker count.
+          description: Calls to the provider of the target {{ $labels.target }} keep failing. The scaler's log and status page give the error.
+          runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayproviderfailing
+
+      - alert: SpillwayOverdueWithoutWorkers
+        expr: |
+          max by (target) (spillway_target_overdue_seconds) > 60
+          unless on (target) spillway_target_processes > 0
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: Jobs are due, and no worker is there to start them.
+          description: A scheduled or retried job of the target {{ $labels.target }} has been due for {{ $value | humanizeDuration }}.
+          runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayoverduewithoutworkers
+
+      - alert: SpillwayStateUnavailable
+        expr: min by (target) (spillway_target_state_up) == 0
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: Spillway cannot use its stored state.
+          description: The state of the target {{ $labels.target }} cannot be read or written, so the target is not being scaled.
+          runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwaystateunavailable
+
+      - alert: SpillwayTargetAbandoned
+        expr: max by (target) (spillway_abandoned_workers) > 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: A target was removed while it was scaled up.
+          description: The target {{ $labels.target }} is no longer configured, and was left {{ $value }} above its baseline.
+          runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwaytargetabandoned
+
+      - alert: SpillwayPipelineSilent
+        expr: max(spillway_pipeline_up) == 0
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: Alerts do not reach the Spillway scaler.
+          description: No scaler receives the heartbeat alert, so scaling decisions do not arrive either.
+          runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwaypipelinesilent
+
+      - alert: SpillwayReloadFailed
+        expr: min(spillway_config_last_reload_successful) == 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: Spillway refused its new configuration.
+          description: A reload failed. The old configuration is still in use, and the next start will fail.
+          runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayreloadfailed

@@ -18,6 +18,9 @@ const (
 
 // decide carries a decision out, or refuses it. The caller holds the turn.
 func (t *target) decide(ctx context.Context, d decision) *Result {
+	if saves := t.look().saves; saves.resting(t.now()) {
+		return storeRefusal(saves.err)
+	}
 	st, err := t.load(ctx)
 	if err != nil {
 		return storeRefusal(err)

@@ -38,23 +38,20 @@ func providerRefusal(err error) *Result {
 
 // read asks the provider for its count, unless it is being given a rest.
 func (t *target) read(ctx context.Context, st state) (int, error) {
-	if v := t.look(); v.readErr != nil && t.now().Before(v.retryAt) {
-		return 0, v.readErr
+	if v := t.look(); v.reads.resting(t.now()) {
+		return 0, v.reads.err
 	}
 	live, err := t.count(ctx, st)
 	t.change(func(v *view) {
 		switch {
-		case err != nil && v.readErr == nil:
+		case err != nil && v.reads.err == nil:
 			t.logger.Error("Cannot read the worker count", "err", err)
-		case err == nil && v.readErr != nil:
+		case err == nil && v.reads.err != nil:
 			t.logger.Info("The provider is back")
 		}
-		if v.readErr = err; err != nil {
-			v.readFailures++
-			v.retryAt = t.now().Add(backoffAfter(v.readFailures))
-			return
+		if v.reads = v.reads.after(err, t.now()); err == nil {
+			v.live, v.readAt = live, t.now()
 		}
-		v.live, v.readAt, v.readFailures = live, t.now(), 0
 	})
 	return live, err
 }
@@ -91,7 +88,9 @@ func (t *target) observe(ctx context.Context, st state) (state, *Result) {
 	defer cancel()
 	event, err := t.Inherit(ctx)
 	if err != nil {
-		return st, storeRefusal(t.storeFailed(fmt.Errorf("look for an event to take over: %w", err)))
+		err = fmt.Errorf("look for an event to take over: %w", err)
+		t.noteSave(err) // The first state cannot be saved without the answer.
+		return st, storeRefusal(err)
 	}
 	if event != nil && event.Baseline > 0 && event.Baseline < live {
 		next.Baseline, next.Depth = event.Baseline, max(event.Depth, 1)
@@ -130,7 +129,7 @@ func (t *target) reconcile(ctx context.Context, st state) (state, *Result) {
 func (t *target) refresh(ctx context.Context, raw []byte) {
 	v := t.look()
 	st := v.state
-	if t.due(v) || v.storeErr != nil || !bytes.Equal(raw, v.raw) {
+	if t.due(v) || v.loadErr != nil || !bytes.Equal(raw, v.raw) {
 		var err error
 		if st, err = t.load(ctx); err != nil {
 			return
@@ -151,9 +150,9 @@ func (t *target) due(v view) bool {
 	switch {
 	case t.mode == WrongHost:
 		return false // The platform's rate limit is shared with the host that acts.
-	case v.readErr != nil:
-		return !now.Before(v.retryAt)
-	case v.readAt.IsZero(), st.Intent != nil && !now.Before(st.Intent.Until):
+	case v.reads.resting(now), v.saves.resting(now):
+		return false
+	case v.reads.err != nil, v.readAt.IsZero(), !st.Seen && t.mode.acts(), st.Intent != nil && !now.Before(st.Intent.Until):
 		return true
 	case st.Backoff != nil && st.Backoff.Outcome == outcomeMaintenance:
 		// Each try costs two calls, so it stands in for the reads.

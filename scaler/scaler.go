@@ -88,7 +88,7 @@ func (s *Scaler) SetTargets(targets []Target) error {
 		}
 		if before := old[cfg.Name]; before != nil && before.key == t.key {
 			t.slot = before.slot
-			t.change(func(v *view) { v.retryAt = time.Time{} }) // The credentials may be new.
+			t.change(func(v *view) { v.reads.retryAt = time.Time{} }) // The credentials may be new.
 		} else {
 			t.slot = &slot{turn: make(chan struct{}, 1)}
 			t.view.state, _ = decodeState(nil)
@@ -125,7 +125,7 @@ func (s *Scaler) Sync(ctx context.Context) {
 	targets := *s.targets.Load()
 	if err != nil {
 		for _, t := range targets {
-			_ = t.storeFailed(err)
+			_ = t.loadFailed(err)
 		}
 		return
 	}

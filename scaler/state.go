@@ -53,7 +53,7 @@ type state struct {
 
 	// Intent is recorded before a provider is called, and excludes other calls.
 	Intent *write `json:"intent,omitzero"`
-	// Doubts are writes that got no answer and have not been seen to land.
+	// Doubts are recent writes that got no answer, and may yet land.
 	Doubts []write `json:"doubts,omitzero"`
 
 	Backoff *backoff `json:"backoff,omitzero"`
@@ -140,9 +140,7 @@ func (st state) observed(live int, now time.Time, p Policy) state {
 		return st.expired(now)
 	}
 	if i := slices.IndexFunc(st.Doubts, func(w write) bool { return w.Workers == live }); i >= 0 {
-		landed := st.Doubts[i]
-		st.Doubts = slices.Delete(slices.Clone(st.Doubts), i, i+1)
-		return st.applied(landed, now)
+		return st.applied(st.Doubts[i], now)
 	}
 
 	reason := "someone else changed the count, which is the new baseline"

@@ -56,15 +56,21 @@ func (t *target) status() Status {
 	if st.Backoff != nil && st.Backoff.Outcome != outcomeMaintenance {
 		s.ProviderError = st.Backoff.Error
 	}
-	if v.readErr != nil {
-		s.ProviderError = v.readErr.Error()
-		if s.Hold == nil && now.Before(v.retryAt) {
-			s.Hold, s.HoldUntil = providerRefusal(v.readErr), v.retryAt
-		}
+	if v.reads.err != nil {
+		s.ProviderError = v.reads.err.Error()
 	}
-	if v.storeErr != nil {
-		s.StateError = v.storeErr.Error()
-		s.Hold, s.HoldUntil = storeRefusal(v.storeErr), time.Time{}
+	// A failed save that nothing has needed to repeat is no longer news.
+	if v.saves.err != nil && now.Before(v.saves.retryAt.Add(2*maxBackoff)) {
+		s.StateError = v.saves.err.Error()
+	}
+	switch {
+	case v.loadErr != nil:
+		s.Hold, s.HoldUntil, s.StateError = storeRefusal(v.loadErr), time.Time{}, v.loadErr.Error()
+	case s.Hold != nil:
+	case v.saves.resting(now):
+		s.Hold, s.HoldUntil = storeRefusal(v.saves.err), v.saves.retryAt
+	case v.reads.resting(now):
+		s.Hold, s.HoldUntil = providerRefusal(v.reads.err), v.reads.retryAt
 	}
 	return s
 }

@@ -1,13 +1,8 @@
 package scaler
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
 	"log/slog"
-	"reflect"
 	"sync"
 	"time"
 )
@@ -47,8 +42,6 @@ const (
 	maxBackoff      = time.Minute
 )
 
-var errConflict = errors.New("another replica changed the state first")
-
 // A target is a Target at work. A reload replaces it, and keeps its slot.
 type target struct {
 	Target
@@ -73,13 +66,31 @@ type slot struct {
 type view struct {
 	raw   []byte
 	state state
-	// storeErr is from the last use of the store, and readErr from the last read
-	// of the provider.
-	storeErr, readErr error
-	readFailures      int
-	readAt, retryAt   time.Time
-	live              int
-	lastRefusal       string
+	// loadErr is from the last load of the state. Saves are followed apart, since
+	// a store can allow the one and refuse the other.
+	loadErr      error
+	saves, reads trouble
+	// live is the count that the provider gave at readAt.
+	live        int
+	readAt      time.Time
+	lastRefusal string
+}
+
+// trouble is a run of failures, and the rest that follows them.
+type trouble struct {
+	err      error
+	failures int
+	retryAt  time.Time
+}
+
+func (t trouble) resting(now time.Time) bool { return t.err != nil && now.Before(t.retryAt) }
+
+// after returns the trouble that follows one more call, which gave err.
+func (t trouble) after(err error, now time.Time) trouble {
+	if err == nil {
+		return trouble{}
+	}
+	return trouble{err, t.failures + 1, now.Add(backoffAfter(t.failures + 1))}
 }
 
 func (s *slot) look() view {
@@ -113,112 +124,3 @@ func (s *slot) tryTake() bool {
 }
 
 func (s *slot) release() { <-s.turn }
-
-// load reads the state from the store. The caller holds the turn.
-func (t *target) load(ctx context.Context) (state, error) {
-	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
-	defer cancel()
-	raw, err := t.store.Load(ctx, t.key)
-	if err != nil {
-		return state{}, t.storeFailed(err)
-	}
-	return t.accept(ctx, raw)
-}
-
-// accept makes a record from the store the one that this process knows.
-func (t *target) accept(ctx context.Context, raw []byte) (state, error) {
-	known := t.look()
-	if raw != nil && bytes.Equal(raw, known.raw) {
-		t.remember(raw, known.state)
-		return known.state, nil
-	}
-	st, err := decodeState(raw)
-	if err != nil {
-		return st, t.storeFailed(err)
-	}
-	if st.Serial < known.state.Serial && t.mode.acts() {
-		// A Redis without persistence has restarted, or failed over to a replica
-		// that lagged. What this process remembers is the only copy of the baseline.
-		if err := t.swap(ctx, raw, known.raw); err != nil {
-			return st, err
-		}
-		t.logger.Warn("The store had lost state; put back what this process knew", "revision", known.state.Revision)
-		raw, st = known.raw, known.state
-	}
-	t.remember(raw, st)
-	return st, nil
-}
-
-func (t *target) remember(raw []byte, st state) {
-	t.change(func(v *view) {
-		if v.storeErr != nil {
-			t.logger.Info("The state is back")
-		}
-		v.raw, v.state, v.storeErr = raw, st, nil
-	})
-}
-
-// save replaces the state that was last loaded, unless someone else has.
-func (t *target) save(ctx context.Context, next state) error {
-	known := t.look()
-	if reflect.DeepEqual(next, known.state) {
-		return nil
-	}
-	next.Serial = known.state.Serial + 1
-	raw, err := json.Marshal(next)
-	if err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
-	defer cancel()
-	if err := t.swap(ctx, known.raw, raw); err != nil {
-		return err
-	}
-	t.remember(raw, next)
-	return nil
-}
-
-func (t *target) swap(ctx context.Context, old, next []byte) error {
-	swapped, err := t.store.Swap(ctx, t.key, old, next)
-	switch {
-	case err != nil:
-		return t.storeFailed(err)
-	case !swapped:
-		return errConflict
-	}
-	return nil
-}
-
-// update applies f to the stored state, and again if another replica got between.
-func (t *target) update(ctx context.Context, f func(state) state) (err error) {
-	for range 5 {
-		var st state
-		if st, err = t.load(ctx); err == nil {
-			err = t.save(ctx, f(st))
-		}
-		if !errors.Is(err, errConflict) {
-			break
-		}
-	}
-	return err
-}
-
-func (t *target) storeFailed(err error) error {
-	t.change(func(v *view) {
-		if v.storeErr == nil {
-			t.logger.Error("Cannot use the state; holding the count", "err", err)
-		}
-		v.storeErr = err
-	})
-	return err
-}
-
-func storeRefusal(err error) *Result {
-	switch {
-	case errors.Is(err, errConflict):
-		return refuse(outcomeBusy, err.Error())
-	case errors.Is(err, errUnreadable):
-		return refuse(outcomeUnreadable, err.Error())
-	}
-	return refuse(outcomeStoreDown, fmt.Sprintf("the state store failed: %v", err))
-}

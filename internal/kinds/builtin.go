@@ -8,6 +8,7 @@ import (
 	"github.com/spillway/spillway/exporter/delayedjob"
 	"github.com/spillway/spillway/exporter/goodjob"
 	"github.com/spillway/spillway/exporter/oban"
+	"github.com/spillway/spillway/exporter/overload/report"
 	"github.com/spillway/spillway/exporter/pgboss"
 	"github.com/spillway/spillway/exporter/river"
 	"github.com/spillway/spillway/exporter/rq"
@@ -37,6 +38,7 @@ func Builtin() Set {
 			"good_job":    Source(goodjob.New),
 			"oban":        Source(oban.New),
 			"sql":         Source(sqlquery.New),
+			"overload":    Source(report.New),
 		},
 		Providers: map[string]func(setting.Section, *slog.Logger) (scaler.Provider, error){
 			"heroku":     Provider(heroku.New),

@@ -90,7 +90,7 @@ func (s Section) entries(node *yaml.Node, merged bool) ([]Entry, error) {
 		return nil, nil
 	}
 	if node.Kind != yaml.MappingNode {
-		return nil, s.Wrap(errors.New("want keys and values, as in {kind: …}"))
+		return nil, s.at(node.Line, errors.New("want keys and values, as in {kind: …}"))
 	}
 	var own, inherited []Entry
 	lines := map[string]int{}

@@ -11,8 +11,13 @@ import (
 
 // swapScript is atomic, as every script is. No record is empty, so an empty
 // argument can stand for none.
+//
+// The HDEL deletes nothing. A Redis that is out of memory refuses a script only
+// at its first write, and always allows a delete. A full Redis is just when the
+// queue most needs its workers.
 const swapScript = `
 if (redis.call('HGET', KEYS[1], ARGV[1]) or '') ~= ARGV[2] then return 0 end
+redis.call('HDEL', KEYS[1], '')
 redis.call('HSET', KEYS[1], ARGV[1], ARGV[3])
 return 1`
 

@@ -1,0 +1,128 @@
+package scaler
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+)
+
+var errConflict = errors.New("another replica changed the state first")
+
+// load reads the state from the store. The caller holds the turn.
+func (t *target) load(ctx context.Context) (state, error) {
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
+	raw, err := t.store.Load(ctx, t.key)
+	if err != nil {
+		return state{}, t.loadFailed(err)
+	}
+	return t.accept(ctx, raw)
+}
+
+// accept makes a record from the store the one that this process knows.
+func (t *target) accept(ctx context.Context, raw []byte) (state, error) {
+	known := t.look()
+	if raw != nil && bytes.Equal(raw, known.raw) {
+		t.remember(raw, known.state)
+		return known.state, nil
+	}
+	st, err := decodeState(raw)
+	if err != nil {
+		return st, t.loadFailed(err)
+	}
+	if st.Serial < known.state.Serial && t.mode.acts() {
+		// A Redis without persistence has restarted, or failed over to a replica
+		// that lagged. What this process remembers is the only copy of the baseline.
+		if err := t.swap(ctx, raw, known.raw); err != nil {
+			return st, err
+		}
+		t.logger.Warn("The store had lost state; put back what this process knew", "revision", known.state.Revision)
+		raw, st = known.raw, known.state
+	}
+	t.remember(raw, st)
+	return st, nil
+}
+
+func (t *target) remember(raw []byte, st state) {
+	t.change(func(v *view) {
+		if v.loadErr != nil {
+			t.logger.Info("The state is back")
+		}
+		v.raw, v.state, v.loadErr = raw, st, nil
+	})
+}
+
+// save replaces the state that was last loaded, unless someone else has.
+func (t *target) save(ctx context.Context, next state) error {
+	known := t.look()
+	if reflect.DeepEqual(next, known.state) {
+		return nil
+	}
+	next.Serial = known.state.Serial + 1
+	raw, err := json.Marshal(next)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
+	if err := t.swap(ctx, known.raw, raw); err != nil {
+		return err
+	}
+	t.remember(raw, next)
+	return nil
+}
+
+func (t *target) swap(ctx context.Context, old, next []byte) error {
+	swapped, err := t.store.Swap(ctx, t.key, old, next)
+	t.noteSave(err)
+	if err == nil && !swapped {
+		return errConflict
+	}
+	return err
+}
+
+func (t *target) noteSave(err error) {
+	t.change(func(v *view) {
+		if err != nil && v.saves.err == nil {
+			t.logger.Error("Cannot save the state; holding the count", "err", err)
+		}
+		v.saves = v.saves.after(err, t.now())
+	})
+}
+
+// update applies f to the stored state, and again if another replica got between.
+func (t *target) update(ctx context.Context, f func(state) state) (err error) {
+	for range 5 {
+		var st state
+		if st, err = t.load(ctx); err == nil {
+			err = t.save(ctx, f(st))
+		}
+		if !errors.Is(err, errConflict) {
+			break
+		}
+	}
+	return err
+}
+
+func (t *target) loadFailed(err error) error {
+	t.change(func(v *view) {
+		if v.loadErr == nil {
+			t.logger.Error("Cannot load the state; holding the count", "err", err)
+		}
+		v.loadErr = err
+	})
+	return err
+}
+
+func storeRefusal(err error) *Result {
+	switch {
+	case errors.Is(err, errConflict):
+		return refuse(outcomeBusy, err.Error())
+	case errors.Is(err, errUnreadable):
+		return refuse(outcomeUnreadable, err.Error())
+	}
+	return refuse(outcomeStoreDown, fmt.Sprintf("the state store failed: %v", err))
+}
