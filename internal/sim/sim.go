@@ -165,13 +165,12 @@ func (o Options) replay(ctx context.Context, policy string, tuning int, l load.L
 	// for every policy.
 	const step = 2 * time.Second
 	for next := time.Duration(0); m.Now() < l.Length(); {
+		var err error
 		if m.Now() == next {
-			if err := c.act(ctx, m); err != nil {
-				return nil, err
-			}
+			err = c.act(ctx, m)
 			next += c.interval()
 		}
-		if err := ctx.Err(); err != nil {
+		if err = cmp.Or(ctx.Err(), err); err != nil {
 			return nil, err
 		}
 		m.Advance(min(next, m.Now()+step, l.Length()))

@@ -50,13 +50,14 @@
           max by (target) (spillway_target_busy_slots / (spillway_target_slots > 0) or spillway_target_slots * 0 + 1)
           and on (target) target:spillway_latency_seconds:max
 
-      # Jobs finished in a second, over one heartbeat.
+      # Jobs finished in a second, over one heartbeat. A counter that falls may only
+      # have lost a little in a failover, which rate() would take for a fresh start.
       - record: target:spillway_processed_jobs:rate10s
         labels:
           policy: rate
         expr: |
           (rate(target:spillway_processed_jobs:max[10s]) or irate(target:spillway_processed_jobs:max[65s]))
-          and target:spillway_processed_jobs:max
+          and target:spillway_processed_jobs:max and resets(target:spillway_processed_jobs:max[65s]) == 0
 
       # How fast latency changes while there is a backlog: 1 if the queue stands
       # still, 0 if the workers just keep up, below 0 if they gain on it.
@@ -147,8 +148,8 @@
           )
           and target:spillway_busy_slots:max
 
-      # Present while the oldest job has waited, or the newest will wait, more than
-      # 0.4 of the threshold. The pool may grow only then, and shrink only otherwise.
+      # Present while the oldest job has waited 0.4 of the threshold, or the newest
+      # will wait 0.8 of it. The pool may grow only then, and shrink only otherwise.
       - record: target:spillway_pressed:present
         labels:
           policy: rate
@@ -156,7 +157,7 @@
           (target:spillway_latency_seconds:max > 0) > 0.4 * target:spillway_latency_threshold_seconds:max
           or (target:spillway_jobs:max > 0) * target:spillway_job_seconds:estimate
             / (target:spillway_workers:max * target:spillway_slots_per_worker:estimate)
-            > 0.4 * target:spillway_latency_threshold_seconds:max
+            > 0.8 * target:spillway_latency_threshold_seconds:max
 
       # The slots that jobs keep busy at the rate at which they arrive now. All the
       # waiting jobs arrived within the latency, so a burst shows in one scrape.
@@ -249,7 +250,8 @@
           policy: rate
         expr: target:spillway_latency_seconds:max unless (target:spillway_busy_slots:max and target:spillway_slots_per_worker:estimate)
 
-      # The count to shrink to, by the first of these that applies:
+      # The count to shrink to, if that saves a tenth or more, by the first of these
+      # that applies:
       #  - none, after two minutes with no sign of work;
       #  - if throttled, twice the busy slots;
       #  - the load at 95%, and spare slots for its random swings. Those grow with
@@ -260,31 +262,33 @@
           policy: rate
         expr: |
           (
-            target:spillway_busy_slots:max == 0
-            and max_over_time(target:spillway_busy_slots:max[2m]) == 0
-            and max_over_time(target:spillway_latency_seconds:max[2m]) == 0
-            and target:spillway_busy_slots:max offset 2m
-            unless max_over_time(target:spillway_processed_jobs:rate10s[2m]) > 0
-            unless on (target) (target:spillway_jobs:max > 0 or spillway_target_overdue_jobs > 0)
-          )
-          or clamp_min(ceil(
             (
-              max_over_time(target:spillway_busy_slots:max[2m]) * 2 and target:spillway_throttled:present
-              or target:spillway_load_slots:max30s / 0.95 + sqrt(
-                target:spillway_load_slots:max30s
-                * clamp_max(target:spillway_job_seconds:estimate / target:spillway_latency_threshold_seconds:max, 2)
-                or target:spillway_load_slots:max30s / 10
-              ) unless target:spillway_pressed:present
-            ) / target:spillway_slots_per_worker:estimate
-            and target:spillway_busy_slots:max offset 1m
-          ), 1)
-          or (
-            floor(target:spillway_workers:max * 0.9)
-            and max_over_time(target:spillway_latency_seconds:max[2m]) <= 0.2 * target:spillway_latency_threshold_seconds:max
-            and target:spillway_latency_seconds:max offset 2m
-            and target:spillway_latency_only:present
-            unless on (target) (time() - spillway_target_last_action_timestamp_seconds < 120 or spillway_target_overdue_jobs > 0)
-          )
+              target:spillway_busy_slots:max == 0
+              and max_over_time(target:spillway_busy_slots:max[2m]) == 0
+              and max_over_time(target:spillway_latency_seconds:max[2m]) == 0
+              and target:spillway_busy_slots:max offset 2m
+              unless max_over_time(target:spillway_processed_jobs:rate10s[2m]) > 0
+              unless on (target) (target:spillway_jobs:max > 0 or spillway_target_overdue_jobs > 0)
+            )
+            or clamp_min(ceil(
+              (
+                max_over_time(target:spillway_busy_slots:max[2m]) * 2 and target:spillway_throttled:present
+                or target:spillway_load_slots:max30s / 0.95 + sqrt(
+                  target:spillway_load_slots:max30s
+                  * clamp_max(target:spillway_job_seconds:estimate / target:spillway_latency_threshold_seconds:max, 2)
+                  or target:spillway_load_slots:max30s / 10
+                ) unless target:spillway_pressed:present
+              ) / target:spillway_slots_per_worker:estimate
+              and target:spillway_busy_slots:max offset 1m
+            ), 1)
+            or (
+              floor(target:spillway_workers:max * 0.9)
+              and max_over_time(target:spillway_latency_seconds:max[2m]) <= 0.2 * target:spillway_latency_threshold_seconds:max
+              and target:spillway_latency_seconds:max offset 2m
+              and target:spillway_latency_only:present
+              unless on (target) (time() - spillway_target_last_action_timestamp_seconds < 120 or spillway_target_overdue_jobs > 0)
+            )
+          ) <= 0.9 * target:spillway_workers:max
 
       # Grow at once: to the count above, to the minimum, or from zero for the first
       # job that is ready or overdue. The scaler clamps each count to its bounds.
@@ -304,8 +308,8 @@
             )
           )
 
-      # Shrink by a tenth or more, when the last change is 30 seconds and five jobs'
-      # time ago. Above the maximum, shrink to it at once.
+      # Shrink when the last change is 30 seconds and five jobs' time ago. Above the
+      # maximum, shrink to it at once.
       - record: target:spillway_proposed:workers
         labels:
           policy: rate
@@ -315,7 +319,7 @@
             spillway_target_revision and spillway_target_held == 0 and spillway_target_workers > spillway_target_min_workers
           ) * 0 + on (target) group_left () (
             (
-              target:spillway_shrink_to:workers <= 0.9 * target:spillway_workers:max
+              target:spillway_shrink_to:workers
               unless on (target) time() - max by (target) (spillway_target_last_action_timestamp_seconds)
                 < on (target) clamp_min(5 * target:spillway_job_seconds:estimate or 0 * target:spillway_workers:max, 30)
             )

@@ -52,10 +52,10 @@ func readTrace(r io.Reader) (Load, error) {
 	}
 	other, otherErr := t.read(&clock{dayFirst: true})
 	switch {
+	case err != nil && otherErr == nil:
+		return other, otherErr
 	case otherErr != nil:
 		return l, err
-	case err != nil:
-		return other, nil
 	case !slices.Equal(l.Spans, other.Spans):
 		return Load{}, fmt.Errorf("the time %q can be read month first or day first; write dates as 2024-01-31", monthFirst.slashed)
 	case !l.Start.Equal(other.Start):
@@ -87,7 +87,10 @@ func findTable(text []byte) (table, error) {
 	for ; len(t.rows) > 0 && t.linesAbove < furthestHeader; t.linesAbove++ {
 		line, rest, _ := bytes.Cut(t.rows, []byte("\n"))
 		for _, t.comma = range "\t;,|" {
-			cells, _ := t.reader(line[:min(len(line), longestHeader)]).Read()
+			cells, err := t.reader(line[:min(len(line), longestHeader)]).Read()
+			if err != nil {
+				continue
+			}
 			t.width = len(cells)
 			if len(cells) == 2 && isRow(cells) {
 				t.timeAt, t.jobAt = 0, 1
@@ -99,8 +102,7 @@ func findTable(text []byte) (table, error) {
 			if t.timeAt = slices.Index(cells, "time"); t.timeAt < 0 {
 				t.timeAt = slices.IndexFunc(cells, timeHeader.MatchString)
 			}
-			// "Date: 2024-01-31," and "Time range,last day" are titles.
-			if next, _ := t.reader(rest).Read(); t.timeAt < 0 || len(cells) < 2 || isTitle(cells, next, t.timeAt) {
+			if t.timeAt < 0 || len(cells) < 2 || t.isTitle(cells, rest) {
 				continue
 			}
 			t.rows = rest
@@ -118,11 +120,14 @@ func isRow(cells []string) bool {
 	return timeErr == nil && jobsErr == nil
 }
 
-func isTitle(cells, next []string, timeAt int) bool {
-	if cells[timeAt] == "time" || slices.Contains(cells, "jobs") {
+// isTitle tells a line such as "Time range,last day" from a header, by whether
+// a time follows it.
+func (t *table) isTitle(cells []string, below []byte) bool {
+	if cells[t.timeAt] == "time" || slices.Contains(cells, "jobs") {
 		return false
 	}
-	return timeAt >= len(next) || !strings.ContainsAny(next[timeAt], "0123456789")
+	next, _ := t.reader(below).Read()
+	return t.timeAt >= len(next) || !strings.ContainsAny(next[t.timeAt], "0123456789")
 }
 
 // chooseJobs takes the column "jobs", or else the only one beside the time.
@@ -153,8 +158,7 @@ func (t *table) chooseJobs(header []string) error {
 
 func (t *table) reader(text []byte) *csv.Reader {
 	r := csv.NewReader(bytes.NewReader(text))
-	r.Comma, r.Comment, r.FieldsPerRecord, r.ReuseRecord = t.comma, '#', -1, true
-	r.LazyQuotes, r.TrimLeadingSpace = true, t.comma != '\t'
+	r.Comma, r.FieldsPerRecord, r.ReuseRecord, r.TrimLeadingSpace = t.comma, -1, true, t.comma != '\t'
 	return r
 }
 
@@ -181,10 +185,11 @@ func (t *table) read(times *clock) (Load, error) {
 		cells, err := r.Read()
 		if errors.Is(err, io.EOF) {
 			break
-		} else if err != nil {
-			return Load{}, err
+		} else if bad, ok := errors.AsType[*csv.ParseError](err); ok {
+			return Load{}, fmt.Errorf("line %d: %w", t.linesAbove+bad.StartLine, bad.Err)
 		}
-		if blank(cells) {
+		// A comment has a space after its #, and a spreadsheet's #REF! has none.
+		if blank(cells) || strings.HasPrefix(cells[0]+" ", "# ") {
 			continue
 		}
 		next, err := t.parseRow(cells, times, counts)
@@ -197,6 +202,9 @@ func (t *table) read(times *clock) (Load, error) {
 			first = next
 		case last.jobs < 0:
 			return Load{}, fmt.Errorf("line %d: the count of jobs is empty; write 0 if none arrived", last.line)
+		case step.Abs() < time.Second && first.at.Unix() > 40_000 && first.at.Unix() < 60_000:
+			// A spreadsheet counts days from 1900, which puts our years there.
+			err = errors.New("the times look like a spreadsheet's day numbers; format the column as a date and time")
 		case step <= 0:
 			err = fmt.Errorf("the time %.40q is not later than that of line %d; sort the rows oldest first, "+
 				"give each its own time, and use UTC across a clock change", tidy(cells[t.timeAt]), last.line)
@@ -221,10 +229,6 @@ func (t *table) read(times *clock) (Load, error) {
 	l := Load{Spans: b.spans, Note: t.note}
 	if first.at.Year() > 1990 {
 		l.Start = first.at
-	}
-	// A spreadsheet counts days from 1900, which puts these years at 40,000 to 60,000.
-	if day := first.at.Unix(); day > 40_000 && day < 60_000 && l.Length() < 32*time.Second {
-		return Load{}, fmt.Errorf("line %d: the times look like a spreadsheet's day numbers; format the column as a date and time", first.line)
 	}
 	return l, nil
 }

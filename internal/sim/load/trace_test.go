@@ -1,0 +1,151 @@
+package load
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"pgregory.net/rapid"
+)
+
+func TestTracesAsPeopleSaveThem(t *testing.T) {
+	want := []Span{{time.Minute, 120}, {2 * time.Minute, 1450}, {3 * time.Minute, 80}}
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("Time\tValue\r\n0\t120\r\n60\t1450\r\n120\t80")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, text := range map[string]string{
+		"clean":               "time,jobs\n0,120\n60,1450\n120,80\n",
+		"an end row":          "time,jobs\n0,120\n60,1450\n120,80\n180,0\n",
+		"an empty end row":    "time,jobs\n0,120\n60,1450\n120,80\n180,\n",
+		"no header":           "100,120\n160,1450\n220,80",
+		"other columns":       "queue,Jobs , TIME\na,120,0\nb,1450,60\n\n,,\nc,80,120,,\n",
+		"titles and comments": "Load of \"worker\"\nTime range,last day\n\ntime,jobs\n# a note\n0,120\n60,1450\n120,80\n",
+		"classic Mac":         "time,jobs\r0,120\r60,1450\r120,80\r",
+		"thousands":           "time,jobs\n0,120\n60,\"1,450\"\n120,80\n",
+		"German":              "time;jobs\n04.03.2024 09:00;120,0\n04.03.2024 09:01;1.450,0\n04.03.2024 09:02;80\n",
+		"French":              "time;jobs\n0;120\n60;1\u202f450\n120;80\n",
+		"fractions carry":     "time,jobs\n0,120.4\n60,1449.9\n120,79.6\n",
+		"elapsed":             "time,jobs\n0:59:00,120\n1:00:00,1450\n1:01:00,80\n",
+		"American":            "time,jobs\n1/12/2024 11:59 PM,120\n1/13/2024 12:00 AM,1450\n1/13/2024 12:01 AM,80\n",
+		"British":             "time,jobs\n12/02/2024 23:59,120\n13/02/2024 00:00,1450\n13/02/2024 00:01,80\n",
+		"a clock change":      "time,jobs\n2024-03-10T01:59:00-05:00,120\n2024-03-10T03:00:00-04:00,1450\n2024-03-10T07:01:00Z,80\n",
+		"Grafana":             "\ufeffsep=,\r\n\"Time\",\"sum(increase(jobs_total{queue=\"\"a\"\"}[1m]))\"\r\n2024-03-04 09:00:00,120\r\n2024-03-04 09:01:00,1450\r\n2024-03-04 09:02:00,80",
+		"Grafana, raw":        "\"Time\",\"Value\"\n1709542800000,120\n1709542860000,1450\n1709542920000,80\n",
+		"Grafana, for Excel":  utf16,
+	} {
+		t.Run(name, func(t *testing.T) {
+			l, err := ReadTrace("t.csv", strings.NewReader(text))
+			if err != nil || !slices.Equal(l.Spans, want) {
+				t.Errorf("got %v, %v; want %v", l.Spans, err, want)
+			}
+		})
+	}
+}
+
+func TestTraceKeepsItsDateOnlyIfCertain(t *testing.T) {
+	date := time.Date(2024, time.March, 14, 9, 0, 0, 0, time.UTC)
+	for rows, want := range map[string]time.Time{
+		"1710406800,1\n1710406860,1":           date,
+		"14/3/2024 9:00,1\n14/3/2024 9:01,1":   date,
+		"3/4/2024 9:00,1\n3/4/2024 9:01,1":     {},
+		"0,1\n60,1":                            {},
+		"2024-03-14 09:00,1\n2024-03-15 0:00,": date,
+	} {
+		if l, err := ReadTrace("t.csv", strings.NewReader("time,jobs\n"+rows)); err != nil || !l.Start.Equal(want) {
+			t.Errorf("%q starts at %v, %v; want %v", rows, l.Start, err, want)
+		}
+	}
+}
+
+func TestBadTracesNameTheCause(t *testing.T) {
+	for text, want := range map[string]string{
+		"":                                       "found no header",
+		"PK\x03\x04\x00\x00":                     "found no header",
+		"time,jobs\n0,5\n":                       "two rows or more",
+		"time,a,b\n0,1,2\n60,1,2\n":              `line 1: exactly one of the columns ["time" "a" "b"] must be named "jobs"`,
+		"time,jobs,jobs\n0,1,2\n60,1,2\n":        "exactly one",
+		"Time,sum(rate(x[1m]))\n0,1\n60,2\n":     "looks like a rate",
+		"sep=,\nTime,Value\n0,1.2 K\n60,2\n":     `line 3: jobs: "1.2 K" is not a plain number (in Grafana's export`,
+		"time,jobs\n0,NaN\n60,2\n":               `"NaN" is not a plain number`,
+		"time,jobs\n0,-1\n60,2\n":                "negative",
+		"time,jobs\n0,\n60,2\n":                  "line 2: the count of jobs is empty",
+		"time,jobs\n0,1,450\n60,2\n":             "want 2 cells",
+		"time,jobs,note\n0,1,\"a\n60,2,b\n":      "line 2: extraneous or missing",
+		"time;jobs\n0;1.450\n60;2\n":             "thousands or with decimals",
+		"time,jobs\n0,\"1,450\"\n60,\"2,5\"\n":   "thousands in",
+		"time,jobs\n#REF!,1\n60,2\n120,3\n":      `line 2: the time "#REF!"`,
+		"time,jobs\n60,1\n0,2\n":                 "line 3: the time \"0\" is not later than that of line 2",
+		"time,jobs\n45355.375,1\n45355.3757,2\n": "day numbers",
+		"time,jobs\n1/2/2023,1\n1/3/2023,0\n":    "month first or day first",
+		"time,jobs\n0,1\n1e300,2\n":              "over 31 days",
+		"time,jobs\n0,1e300\n60,2\n":             "over 1000000000 jobs",
+	} {
+		if _, err := ReadTrace("t.csv", strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q gives %v, want %q", text, err, want)
+		}
+	}
+}
+
+type endless struct{}
+
+func (endless) Read(p []byte) (int, error) { return len(p), nil }
+
+func TestTraceLimits(t *testing.T) {
+	if _, err := ReadTrace("t.csv", endless{}); err == nil || !strings.Contains(err.Error(), "over 64 MiB") {
+		t.Errorf("an endless file gives %v", err)
+	}
+	var rows strings.Builder
+	for i := range MaxRows + 1 {
+		fmt.Fprintf(&rows, "%d,0\n", i)
+	}
+	_, err := ReadTrace("t.csv", strings.NewReader("time,jobs\n"+rows.String()))
+	if err == nil || !strings.Contains(err.Error(), "line 1000002: the trace has over 1000000 rows") {
+		t.Errorf("one row too many gives %v", err)
+	}
+}
+
+func TestArrivalsKeepToTheirSpans(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var l Load
+		for range rapid.IntRange(0, 6).Draw(t, "spans") {
+			length := time.Duration(rapid.Int64Range(1, 100_000).Draw(t, "ms")) * time.Millisecond
+			l.Spans = append(l.Spans, Span{l.Length() + length, rapid.Int64Range(0, 50).Draw(t, "jobs")})
+		}
+		a := l.Arrivals(rapid.Uint64().Draw(t, "seed"))
+		var last time.Duration
+		for _, s := range l.Spans {
+			for range s.Jobs {
+				if a.At < last || a.At > s.End {
+					t.Fatalf("a job arrives at %s, want %s to %s", a.At, last, s.End)
+				}
+				last = a.At
+				a.Next()
+			}
+			last = s.End
+		}
+		if a.At != Never {
+			t.Fatalf("one more job arrives at %s", a.At)
+		}
+	})
+}
+
+func TestScenariosFollowTheSeed(t *testing.T) {
+	for _, name := range Scenarios() {
+		a, err := Scenario(name, 1)
+		again, _ := Scenario(name, 1)
+		other, _ := Scenario(name, 2)
+		if err != nil || !slices.Equal(a.Spans, again.Spans) || slices.Equal(a.Spans, other.Spans) {
+			t.Errorf("%s does not follow its seed: %v", name, err)
+		}
+		if rate := float64(a.Jobs()) / a.Length().Seconds(); rate < 10 || rate > 60 {
+			t.Errorf("%s has %.0f jobs a second", name, rate)
+		}
+	}
+	if _, err := Scenario("weekly", 1); err == nil || !strings.Contains(err.Error(), "daily, bursts") {
+		t.Errorf("an unknown scenario gives %v", err)
+	}
+}

@@ -1,0 +1,82 @@
+package rules
+
+import (
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	dto "github.com/prometheus/client_model/go"
+	"github.com/prometheus/prometheus/promql"
+)
+
+// randomScrapes makes up every metric that the rules read. Values are small, so
+// that comparisons go both ways, and now and then one changes or goes missing.
+type randomScrapes struct {
+	rng    *rand.Rand
+	names  []string
+	values map[string]float64
+}
+
+func (r *randomScrapes) next(policy string) (families []*dto.MetricFamily) {
+	for _, name := range r.names {
+		if _, ok := r.values[name]; !ok || r.rng.IntN(8) == 0 {
+			r.values[name] = []float64{-1, 0, 0, 1, 2, 5, 40}[r.rng.IntN(7)]
+		}
+		v := r.values[name]
+		pairs := []*dto.LabelPair{{Name: new("target"), Value: new("worker")}}
+		switch {
+		case name == "spillway_target_policy_info":
+			pairs = append(pairs, &dto.LabelPair{Name: new("policy"), Value: &policy}, &dto.LabelPair{Name: new("signal"), Value: new("queue")})
+		case v < 0:
+			continue
+		}
+		families = append(families, &dto.MetricFamily{Name: &name, Metric: []*dto.Metric{{Label: pairs, Gauge: &dto.Gauge{Value: &v}}}})
+	}
+	return families
+}
+
+func TestShortcutsChangeNoResult(t *testing.T) {
+	fast, err := NewEvaluator(Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	scrapes := &randomScrapes{rng: rand.New(rand.NewPCG(1, 2)), values: map[string]float64{}}
+	for _, name := range slices.Sorted(maps.Keys(fast.db)) {
+		if strings.HasPrefix(name, "spillway_") {
+			scrapes.names = append(scrapes.names, name)
+		}
+	}
+	results := 0
+	for tick := range 300 {
+		now := time.Unix(1_700_000_000+4*int64(tick), 0)
+		fast.scrape(now.UnixMilli(), scrapes.next([]string{"rate", "rate", "step"}[tick/100]))
+		for i, r := range fast.rules {
+			got, err := fast.evaluate(t.Context(), r, now)
+			want, wantErr := fast.query(t.Context(), r.Expr, now)
+			if err != nil || wantErr != nil {
+				t.Fatalf("tick %d, rule %s%s: %v; the engine alone says %v", tick, r.Record, r.Alert, err, wantErr)
+			}
+			if got, want := spell(got), spell(want); !slices.Equal(got, want) {
+				t.Fatalf("tick %d, rule %s%s: got %v; the engine alone gives %v", tick, r.Record, r.Alert, got, want)
+			}
+			if results += len(got); r.Record != "" {
+				fast.record(i, r, got, now.UnixMilli())
+			}
+		}
+	}
+	if results < 3000 {
+		t.Errorf("only %d results were compared", results)
+	}
+}
+
+func spell(v promql.Vector) (lines []string) {
+	for _, s := range v {
+		lines = append(lines, s.Metric.String()+strconv.FormatFloat(s.F, 'g', -1, 64))
+	}
+	slices.Sort(lines)
+	return lines
+}
