@@ -278,7 +278,7 @@ func TestLongJobsHoldThePool(t *testing.T) {
 }
 
 // asRetry shows jobs as overdue, and not in the queue, until a worker is up.
-func asRetry(_ time.Duration, s *exporter.Snapshot) error {
+func asRetry(_ time.Duration, s *exporter.Snapshot) error { //nolint:unparam // It is a trial.distort.
 	if q := &s.Queues[0]; len(s.Workers) == 0 {
 		q.OverdueJobs, q.Overdue, q.Jobs, q.Latency = q.Jobs, q.Latency, 0, 0
 	}

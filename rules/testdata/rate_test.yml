@@ -819,7 +819,7 @@ tests:
               description: The oldest job of the target w has waited 1m 0s, and something other than the number of workers holds the jobs up.
               runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayscalingineffective
 
-  # 51 jobs a second need 12 workers, the backlog 4, and the boot 4 more.
+  # 52 jobs a second need 12 workers, the backlog 4, and the boot 4 more.
   - name: a burst, from two replicas that are scraped less often than the rules run
     interval: 15s
     input_series:
@@ -833,7 +833,7 @@ tests:
       - {series: 'spillway_target_processes{target="w", instance="a"}', values: '3x12'}
       - {series: 'spillway_target_busy_slots{target="w", instance="a"}', values: '12x12'}
       - {series: 'spillway_target_processed_jobs_total{target="w", instance="a"}', values: '9000+180x12'}
-      - {series: 'spillway_target_jobs{target="w", instance="a"}', values: '0x11 560'}
+      - {series: 'spillway_target_jobs{target="w", instance="a"}', values: '0x11 577'}
       - {series: 'spillway_target_latency_seconds{target="w", instance="a"}', values: '0x11 11'}
       - {series: 'spillway_target_policy_info{target="w", instance="a", policy="rate", signal="queue"}', values: '1x12'}
       - {series: 'spillway_target_revision{target="w", instance="b"}', values: '7x12'}
@@ -846,7 +846,7 @@ tests:
       - {series: 'spillway_target_processes{target="w", instance="b"}', values: '3x12'}
       - {series: 'spillway_target_busy_slots{target="w", instance="b"}', values: '12x12'}
       - {series: 'spillway_target_processed_jobs_total{target="w", instance="b"}', values: '9000+180x12'}
-      - {series: 'spillway_target_jobs{target="w", instance="b"}', values: '0x11 560'}
+      - {series: 'spillway_target_jobs{target="w", instance="b"}', values: '0x11 577'}
       - {series: 'spillway_target_latency_seconds{target="w", instance="b"}', values: '0x11 11'}
       - {series: 'spillway_target_policy_info{target="w", instance="b", policy="rate", signal="queue"}', values: '1x12'}
     alert_rule_test:

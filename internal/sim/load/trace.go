@@ -52,16 +52,15 @@ func readTrace(r io.Reader) (Load, error) {
 	}
 	other, otherErr := t.read(&clock{dayFirst: true})
 	switch {
-	case err != nil && otherErr == nil:
-		return other, otherErr
-	case otherErr != nil:
-		return l, err
+	case otherErr != nil: // The first reading stands, be it good or bad.
+	case err != nil:
+		l, err = other, nil
 	case !slices.Equal(l.Spans, other.Spans):
 		return Load{}, fmt.Errorf("the time %q can be read month first or day first; write dates as 2024-01-31", monthFirst.slashed)
 	case !l.Start.Equal(other.Start):
 		l.Start = time.Time{}
 	}
-	return l, nil
+	return l, err
 }
 
 // A table is the rows of a trace, without what stands above them.
