@@ -195,14 +195,24 @@ func (a *App) traps(cfg *config.Config) []string {
 	if a.opts.Evaluator != Embedded && a.opts.Env.Get("SPILLWAY_WEBHOOK_TOKEN") == "" {
 		found = append(found, "SPILLWAY_WEBHOOK_TOKEN is unset, so every webhook will be refused: set it here and in Alertmanager")
 	}
-	for _, t := range cfg.Targets {
-		if t.Provider.Kind == "log" {
-			found = append(found, fmt.Sprintf("The target %s has no provider, so its decisions are only logged: set AUTOSCALER_PROVIDER, or provider in the file", t.Name))
+	// One line for each trap, however many targets are in it.
+	targetsThat := func(trap string, caught func(config.Target) bool) {
+		var names []string
+		for _, t := range cfg.Targets {
+			if caught(t) {
+				names = append(names, t.Name)
+			}
 		}
-		if t.Source == "" && a.opts.Evaluator == Embedded {
-			found = append(found, fmt.Sprintf("The target %s has no source, so the embedded evaluator cannot scale it: give it one, or use --evaluator=external", t.Name))
+		if len(names) == 1 {
+			found = append(found, "The target "+names[0]+" "+trap)
+		} else if len(names) > 1 {
+			found = append(found, "Each of the targets "+status.Some(names)+" "+trap)
 		}
 	}
+	targetsThat("has no provider, so its decisions are only logged: set AUTOSCALER_PROVIDER, or provider in the file",
+		func(t config.Target) bool { return t.Provider.Kind == "log" })
+	targetsThat("has no source, so the embedded evaluator cannot scale it: give it one, or use --evaluator=external",
+		func(t config.Target) bool { return t.Source == "" && a.opts.Evaluator == Embedded })
 	return found
 }
 

@@ -27,7 +27,7 @@ func (a *App) Handler() http.Handler {
 	})
 	a.statusRoutes(r.With(httpx.RequireReadToken(readToken)))
 
-	write := r.With(httpx.RequireWriteToken(writeToken))
+	write := r.With(keepBrowserLogin, httpx.RequireWriteToken(writeToken))
 	write.Post("/-/reload", func(w http.ResponseWriter, _ *http.Request) {
 		if err := a.Reload(); err != nil {
 			httpx.Error(w, http.StatusBadRequest, err.Error())

@@ -41,6 +41,26 @@ func (a *App) statusRoutes(r chi.Router) {
 	})
 }
 
+// keepBrowserLogin answers the page's requests with 403 in place of 401, after
+// which a browser would forget the read token.
+func keepBrowserLogin(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("X-Requested-With") == "status page" {
+			w = forbidding{w}
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+type forbidding struct{ http.ResponseWriter }
+
+func (w forbidding) WriteHeader(code int) {
+	if code == http.StatusUnauthorized {
+		code = http.StatusForbidden
+	}
+	w.ResponseWriter.WriteHeader(code)
+}
+
 // freshen sees to it that the latest reading is recent. A source that hangs must
 // not hang the page, so its read goes on behind the reply.
 func (a *App) freshen(ctx context.Context) {

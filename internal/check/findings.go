@@ -66,12 +66,3 @@ func (f Findings) Text() string {
 	fmt.Fprintf(&out, "\n%s, %s. Nothing was changed.\n", status.Count(f.count(failed), "failure"), status.Count(f.count(warned), "warning"))
 	return out.String()
 }
-
-// some lists the first few names.
-func some(names []string) string {
-	const few = 5
-	if len(names) <= few {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:few], ", "), len(names)-few)
-}

@@ -99,11 +99,11 @@ func (p *prometheus) scraped(ctx context.Context, targets []config.Target) error
 	}
 
 	if len(noScaler) > 0 {
-		p.fail("prometheus scrape", "Prometheus has no spillway_target_policy_info for "+some(noScaler)+p.failingScrapes(ctx),
+		p.fail("prometheus scrape", "Prometheus has no spillway_target_policy_info for "+status.Some(noScaler)+p.failingScrapes(ctx),
 			"run Spillway with this configuration, and add its address to scrape_configs, with SPILLWAY_READ_TOKEN as the credentials if that is set; no relabelling may set the label target")
 	}
 	if len(noLoad) > 0 {
-		p.fail("prometheus scrape", "Prometheus has the scaler's series, but no latency, for "+some(noLoad)+p.failingScrapes(ctx),
+		p.fail("prometheus scrape", "Prometheus has the scaler's series, but no latency, for "+status.Some(noLoad)+p.failingScrapes(ctx),
 			"add the exporter, or the app with the limiter, to scrape_configs, and see that spillway_source_up is 1")
 	}
 	if len(noScaler)+len(noLoad) == 0 {
@@ -129,7 +129,7 @@ func (p *prometheus) failingScrapes(ctx context.Context) string {
 	if len(hints) == 0 {
 		return ""
 	}
-	return ". Scrapes that fail: " + some(hints)
+	return ". Scrapes that fail: " + status.Some(hints)
 }
 
 func (p *prometheus) alertmanagers(ctx context.Context) error {

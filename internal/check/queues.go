@@ -41,7 +41,7 @@ func (c *checker) queues() {
 		c.missingQueues(t, known[t.Source], now.QueueCount)
 		// A pool at 0 is meant to have no workers.
 		if names := unserved[t.Name]; len(names) > 0 && (now.Workers == nil || *now.Workers > 0) {
-			c.warn(subject, fmt.Sprintf("no worker serves %s: one job there would hold the pool at its maximum", some(names)),
+			c.warn(subject, fmt.Sprintf("no worker serves %s: one job there would hold the pool at its maximum", status.Some(names)),
 				"start a worker for each, or list it under exclude_queues in a configuration file")
 		}
 	}

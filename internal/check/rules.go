@@ -15,6 +15,7 @@ import (
 	"github.com/prometheus/prometheus/model/rulefmt"
 	"github.com/prometheus/prometheus/promql/parser"
 
+	"github.com/spillway/spillway/internal/status"
 	"github.com/spillway/spillway/rules"
 )
 
@@ -96,11 +97,11 @@ func (p *prometheus) rules(ctx context.Context) error {
 	case len(loaded) == 0:
 		p.fail(subject, "Prometheus has none of Spillway's rules", rulesFix)
 	case len(missing) > 0:
-		p.fail(subject, "these rules are missing, or are not those of this version: "+some(missing), rulesFix)
+		p.fail(subject, "these rules are missing, or are not those of this version: "+status.Some(missing), rulesFix)
 	case len(extra) > 0:
-		p.fail(subject, "these rules are loaded twice, or are not in this version: "+some(extra), rulesFix+"; keep rules of your own in another group")
+		p.fail(subject, "these rules are loaded twice, or are not in this version: "+status.Some(extra), rulesFix+"; keep rules of your own in another group")
 	case len(failing) > 0:
-		p.fail(subject, "these rules fail: "+some(failing), "the usual cause is two series with the same labels: scrape each Spillway once, and drop no label")
+		p.fail(subject, "these rules fail: "+status.Some(failing), "the usual cause is two series with the same labels: scrape each Spillway once, and drop no label")
 	default:
 		p.ok(subject, fmt.Sprintf("all %d rules are loaded and current", len(shipped)))
 	}

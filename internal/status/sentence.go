@@ -59,7 +59,7 @@ func (s situation) judge() verdict {
 	case !s.measuredHere():
 		return s.unmeasured()
 	case s.config.Limiter == "" && s.config.Policy.Kind != "step" && (st.Workers < st.MinWorkers || st.Workers > st.MaxWorkers && load.state != NoData):
-		return verdict{OK, Scaling, fmt.Sprintf("going from %d into the present bounds of %d to %d", st.Workers, st.MinWorkers, st.MaxWorkers)}
+		return verdict{load.health, Scaling, fmt.Sprintf("going from %d into the present bounds of %d to %d", st.Workers, st.MinWorkers, st.MaxWorkers)}
 	case load.state == NoData:
 		return verdict{load.health, NoData, s.holding(load.sentence + ", so nothing shrinks" + s.floor())}
 	case load.state == Late && st.Workers >= st.MaxWorkers:
@@ -104,8 +104,10 @@ func (s situation) load() verdict {
 // hold covers what keeps the scaler from carrying out any decision.
 func (s situation) hold() (verdict, bool) {
 	st := s.status
-	if st.Hold == nil {
-		// Between two tries at a provider that fails, nothing is held.
+	// Between two tries at something that fails, nothing is held.
+	if st.Hold == nil && st.StateError != "" {
+		return verdict{Critical, Held, s.holding("the state store failed: " + st.StateError)}, true
+	} else if st.Hold == nil {
 		return verdict{Critical, Held, s.holding("the provider failed (" + st.ProviderError + ")")}, st.ProviderError != ""
 	}
 	reason, wait, retry := st.Hold.Reason, span(st.HoldUntil.Sub(s.Now)), ""

@@ -30,9 +30,9 @@ const words = (name) => name.replaceAll("_", " ");
 function duration(seconds) {
   if (seconds === null) return "–";
   if (seconds > 0 && seconds < 1) return `${Math.max(1, Math.round(seconds * 1000))} ms`;
-  if (seconds < 120) return `${number(seconds)} s`;
-  if (seconds < 7200) return `${number(seconds / 60)} min`;
-  return seconds < 172800 ? `${number(seconds / 3600)} h` : `${number(seconds / 86400)} d`;
+  if (seconds < 60) return `${number(seconds)} s`;
+  if (seconds < 3600) return `${number(seconds / 60)} min`;
+  return seconds < 86400 ? `${number(seconds / 3600)} h` : `${number(seconds / 86400)} d`;
 }
 
 function clock(ms, now = ms) {

@@ -12,7 +12,7 @@ async function call(path, options = {}) {
   const reply = await fetch(api + path, { cache: "no-store", signal: AbortSignal.timeout(30e3), ...options });
   const body = await reply.json().catch(() => null);
   if (reply.ok && body) return body;
-  throw Object.assign(new Error(body?.error ?? `the reply was ${reply.status}, and not from Spillway`), { status: reply.status });
+  throw Object.assign(new Error(body?.error ?? `the reply was ${reply.status}, and not from Spillway`), { wrongToken: reply.headers.get("WWW-Authenticate") === "Bearer" });
 }
 
 async function refresh() {
@@ -46,8 +46,9 @@ function showHeader() {
   const total = report.targets.length;
   if (troubled.length && total > 1) showOverall(worst, `${troubled.length} of ${total} targets need${troubled.length === 1 ? "s" : ""} attention`);
   else if (worst !== "ok") showOverall(worst, "Needs attention");
-  else if (report.mode === "active") showOverall("ok", "All is well");
-  else showOverall("idle", report.mode === "exporter" ? "Measuring only" : "Not scaling");
+  else if (report.mode === "exporter") showOverall("idle", "Measuring only");
+  else if (report.mode === "active" && report.targets.some((t) => t.pool !== "log")) showOverall("ok", "All is well");
+  else showOverall("idle", "Not scaling");
   show(byId("about"), [report.version, report.evaluator && `${report.evaluator} evaluator`, clock(Date.parse(report.at))].filter(Boolean).join(" · "));
 }
 
@@ -164,15 +165,16 @@ function drawCharts({ target: t, samples, part }) {
 }
 
 function showQueues(box, t) {
+  const workersKnown = t.queues.some((q) => q.processes !== null);
   const row = (q) => el("tr", {},
-    el("th", { scope: "row" }, el("bdi", {}, q.name), q.paused && el("small", {}, "paused")),
+    el("th", { scope: "row" }, el("bdi", { title: q.name }, q.name), q.paused && el("small", {}, "paused")),
     el("td", { class: !q.paused && q.latency_seconds > t.latency_threshold_seconds ? "bad" : "" }, duration(q.latency_seconds)),
     el("td", {}, number(q.jobs)),
-    el("td", { class: !q.paused && q.processes === 0 && q.jobs > 0 ? "bad" : "" }, number(q.processes)));
-  const head = el("tr", {}, ...["Watched queue", "Latency", "Jobs", "Processes"].map((name) => el("th", { scope: "col" }, name)));
+    workersKnown && el("td", { class: !q.paused && q.processes === 0 && q.jobs > 0 ? "bad" : "" }, number(q.processes)));
+  const head = el("tr", {}, ...["Queue", "Latency", "Jobs", workersKnown && "Processes"].map((name) => name && el("th", { scope: "col" }, name)));
   if (!t.queues.length) show(box, el("h3", {}, "Watched queues"), el("p", { class: "muted" }, "None has been seen."));
   else show(box, el("table", {}, el("thead", {}, head), el("tbody", {}, ...t.queues.map(row))),
-    t.queue_count > t.queues.length && el("p", { class: "muted" }, `and ${number(t.queue_count - t.queues.length)} more, none of them later`));
+    t.queue_count > t.queues.length && el("p", { class: "muted" }, `and ${number(t.queue_count - t.queues.length)} more, with no higher latency`));
 }
 
 function showEvents(box, t) {
@@ -197,12 +199,12 @@ function ask(t) {
     try {
       // A header holds bytes, so the token goes as UTF-8.
       const bytes = String.fromCharCode(...new TextEncoder().encode(typed));
-      await call(`/${encodeURIComponent(t.name)}/${action}${query}`, { method: "POST", headers: { Authorization: `Bearer ${bytes}` } });
+      await call(`/${encodeURIComponent(t.name)}/${action}${query}`, { method: "POST", headers: { Authorization: `Bearer ${bytes}`, "X-Requested-With": "status page" } });
       token = typed;
       byId("ask").close();
       refresh();
     } catch (err) {
-      show(byId("ask-error"), err.status === 401 ? "That token is wrong." : `Could not ${action}: ${err.message}.`);
+      show(byId("ask-error"), err.wrongToken ? "That token is wrong." : `Could not ${action}: ${err.message}.`);
       byId("ask-error").hidden = false;
     }
     byId("ask-submit").disabled = false;
