@@ -69,7 +69,7 @@ type adaptive struct {
 	lentIn [patience]int // by the tick of admission
 
 	// answered is the time of the last answer within patience. The server is
-	// stalled if all that it has admitted since then has run out of patience.
+	// stalled once several requests have run out of patience with no such answer.
 	answered time.Duration
 	stalled  bool
 	overdue  int // requests that lost their tokens, and still run
@@ -141,12 +141,12 @@ func (a *adaptive) advance(now time.Duration) {
 	a.overdue += expired
 	a.tick, a.nextTick = tick, time.Duration(tick+1)*a.interval
 
-	switch silent := now-a.answered >= (patience-2)*a.interval; {
-	case a.overdue == 0 && expired == 0 && a.lent == 0:
+	if a.overdue == 0 {
 		a.stalled = false
-	case silent && expired > 0 && a.sizer.refused:
+	} else if expired > 0 && a.overdue > a.sizer.MinSamples/4 && now-a.answered >= (patience-2)*a.interval {
 		a.stalled = true
 	}
+	a.sizer.tail.watchBacklog(a.overdue, a.nextTick)
 	a.sizer.decide(now)
 	a.pacer.decide(now)
 }
@@ -169,8 +169,7 @@ func (a *adaptive) state(now time.Duration) state {
 	s := state{size: a.size(), tokens: a.size() - float64(a.lent), degraded: a.degraded()}
 	s.rate = s.size / a.sizer.latency // Little's law: the rate at which a fully lent bucket refills.
 	if a.stalled {
-		s.stalled = patience * a.interval
-		s.rate = s.size / s.stalled.Seconds()
+		s.rate = s.size / (patience * a.interval).Seconds()
 	}
 	if b := &a.pacer.bucket; a.pacer.limited {
 		b.refill(now)

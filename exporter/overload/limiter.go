@@ -55,8 +55,6 @@ type state struct {
 	degraded           bool
 	// p90 is the control's own estimate; 0 if it keeps none.
 	p90 time.Duration
-	// stalled is how long admitted requests have gone without any answer, once that is alarming.
-	stalled time.Duration
 }
 
 // New checks the settings and returns a Limiter.
@@ -93,7 +91,7 @@ func (l *Limiter) lock() time.Duration {
 	}
 	l.mu.Lock()
 	l.now = max(l.now, now)
-	l.meter.advance(l.now)
+	l.meter.advance(l.now, l.inFlight)
 	return l.now
 }
 

@@ -10,8 +10,11 @@ type meter struct {
 	start    time.Duration
 	samples  samples
 	rejected int
+	waiting  bool // whether requests were in flight at the start
 
 	p90 time.Duration
+	// stalled says that requests waited through the last period, and none was answered.
+	stalled bool
 	// proven is the most answers a second that came within the target, unless
 	// the server has since been full at a lower rate.
 	proven float64
@@ -23,16 +26,16 @@ func newMeter(target time.Duration) meter {
 	return meter{target: target, period: max(time.Second, 10*target)}
 }
 
-func (m *meter) advance(now time.Duration) {
+func (m *meter) advance(now time.Duration, inFlight int) {
 	if now-m.start >= m.period {
-		m.closePeriod(now)
+		m.closePeriod(now, inFlight)
 	}
 }
 
-func (m *meter) closePeriod(now time.Duration) {
+func (m *meter) closePeriod(now time.Duration, inFlight int) {
 	s := &m.samples
 	inTime := float64(s.count-s.late) / m.period.Seconds()
-	if full := m.rejected*20 > s.count; full {
+	if full := m.rejected*20 > s.count || s.late >= 5 && overATenth(s.late, s.count); full {
 		// Gradually, as the server may have been full for only part of the period.
 		m.proven += (inTime - m.proven) / 4
 	}
@@ -51,11 +54,25 @@ func (m *meter) closePeriod(now time.Duration) {
 
 	periods := (now - m.start) / m.period
 	if periods > 1 {
-		m.p90 = 0 // The last whole period had no answers.
+		m.p90, m.waiting = 0, inFlight > 0 // The last whole period had no answers.
 	}
+	m.stalled, m.waiting = m.p90 == 0 && m.waiting && inFlight > 0, inFlight > 0
 	m.start += periods * m.period
 	m.rejected = 0
 	s.reset()
+}
+
+// latency returns the 90th percentile to publish. A controller's own estimate
+// comes first, but it stands still while there are no answers.
+func (m *meter) latency(estimate time.Duration) time.Duration {
+	switch {
+	case m.stalled:
+		return m.period
+	case m.p90 > 0 && estimate > 0:
+		return estimate
+	default:
+		return m.p90
+	}
 }
 
 func (m *meter) capacity() float64 { return max(m.proven, m.likely) }

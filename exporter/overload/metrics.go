@@ -1,8 +1,6 @@
 package overload
 
 import (
-	"cmp"
-
 	"github.com/prometheus/client_golang/prometheus"
 )
 
@@ -33,12 +31,9 @@ func (l *Limiter) Describe(ch chan<- *prometheus.Desc) { prometheus.DescribeByCo
 // Collect implements prometheus.Collector.
 func (l *Limiter) Collect(ch chan<- prometheus.Metric) {
 	s := l.control.state(l.lock())
-	p90, capacity, inFlight, requests := l.meter.p90, l.meter.capacity(), l.inFlight, l.requests
+	p90, capacity, inFlight, requests := l.meter.latency(s.p90), l.meter.capacity(), l.inFlight, l.requests
 	l.mu.Unlock()
 
-	if p90 > 0 {
-		p90 = cmp.Or(s.p90, p90) // A controller's estimate stands still when traffic ends.
-	}
 	degraded := 0.0
 	if s.degraded {
 		degraded = 1
@@ -49,7 +44,7 @@ func (l *Limiter) Collect(ch chan<- prometheus.Metric) {
 	gauge(l.descs.tokens, max(s.tokens, 0))
 	gauge(l.descs.rate, s.rate)
 	gauge(l.descs.size, s.size)
-	gauge(l.descs.p90, max(p90, s.stalled).Seconds())
+	gauge(l.descs.p90, p90.Seconds())
 	gauge(l.descs.target, l.target.Seconds())
 	gauge(l.descs.inFlight, float64(inFlight))
 	gauge(l.descs.capacity, capacity)

@@ -27,12 +27,20 @@ type sizer struct {
 	lastRefusal    time.Duration
 	admittedBefore time.Duration // Requests older than this met a size that is already cut.
 
-	// before is the load against which cuts are judged.
-	before load
+	// recent is smoothed over a few windows. Cuts are judged against before.
+	recent, before load
+	tail           tailWatch
 }
 
-// A load is the mean number of requests in flight, and their mean latency in seconds.
-type load struct{ inFlight, latency float64 }
+// A load is the mean number of requests in flight, and their latency in seconds.
+type load struct{ inFlight, mean, p90 float64 }
+
+func (l *load) blend(next load) {
+	const weight = 0.3
+	l.inFlight += weight * (next.inFlight - l.inFlight)
+	l.mean += weight * (next.mean - l.mean)
+	l.p90 += weight * (next.p90 - l.p90)
+}
 
 func newSizer(a Adaptive, target time.Duration) sizer {
 	s := sizer{Adaptive: a, target: target, aim: a.Aim * target.Seconds(), latency: target.Seconds()}
@@ -51,6 +59,9 @@ func (s *sizer) observe(now, admitted time.Duration, inFlight int) {
 	}
 	latency := now - admitted
 	s.samples.add(latency, s.target)
+	if s.tail.trigger > 0 && s.tail.futile(admitted, latency.Seconds()) {
+		s.stopShedding()
+	}
 	// Slow start: a busy server that answers in time doubles its bucket with each round of answers.
 	if !s.shedding && latency <= s.target && float64(2*inFlight) >= s.size {
 		s.resize(s.size + 1)
@@ -58,15 +69,16 @@ func (s *sizer) observe(now, admitted time.Duration, inFlight int) {
 }
 
 func (s *sizer) decide(now time.Duration) {
-	if s.samples.count < s.MinSamples && now-s.opened < patience*s.Interval {
+	// A bucket that has become tiny yields few samples, and must not be slow to grow again.
+	allQuick := s.shedding && s.samples.count > s.MinSamples/4 && s.samples.most.Seconds() < s.aim
+	if s.samples.count < s.MinSamples && !allQuick && now-s.opened < patience*s.Interval {
 		return
 	}
 	if s.refused {
 		s.lastRefusal = now
 	}
 	if s.shedding && now-s.lastRefusal >= calmIntervals*s.Interval {
-		s.shedding = false
-		s.resize(max(s.size, s.InitialTokens))
+		s.stopShedding()
 	}
 	if s.samples.sum > 0 {
 		s.steer(now)
@@ -75,49 +87,59 @@ func (s *sizer) decide(now time.Duration) {
 	s.opened, s.refused = now, false
 }
 
+func (s *sizer) stopShedding() {
+	s.shedding, s.tail.trigger = false, 0
+	s.resize(max(s.size, s.InitialTokens))
+}
+
 func (s *sizer) steer(now time.Duration) {
 	target := s.target.Seconds()
 	s.latency = s.samples.mean()
-	seen := load{s.samples.sum.Seconds() / max(now-s.first, s.Interval).Seconds(), s.latency}
-	// A queue delays every request, so it moves the median too. A route that is
-	// always slow moves only the tail, and no shedding would make it faster.
-	p90 := min(s.samples.percentile(90).Seconds(), s.samples.percentile(50).Seconds()+0.4*target)
+	seen := load{
+		inFlight: s.samples.sum.Seconds() / max(now-s.first, s.Interval).Seconds(),
+		mean:     s.latency,
+		p90:      s.tail.p90(&s.samples, target),
+	}
+	step := s.aim / seen.p90
+	late := seen.p90 > target && overATenth(s.samples.late, s.samples.count)
 
 	switch {
-	case p90 > target && overATenth(s.samples.late, s.samples.count) && (s.shedding || s.samples.late >= s.MinSamples/4):
+	case late && (s.shedding || s.tail.trigger > 0 || s.samples.late >= s.MinSamples/4):
 		if !s.shedding {
-			s.shedding, s.before = true, load{}
+			s.shedding, s.recent, s.before = true, seen, seen
 		}
-		s.reconsiderAim(seen, p90)
-		s.resize(min(s.size, seen.inFlight) * s.aim / p90)
+		s.resize(min(s.size, seen.inFlight) * step)
 		s.admittedBefore, s.lastRefusal = now, now
+		s.reconsiderAim(seen)
 	case !s.shedding:
 		s.resize(max(s.InitialTokens, 3*seen.inFlight, 0.95*s.size))
 	case s.refused:
-		s.reconsiderAim(seen, p90)
-		step := s.aim / p90
 		if step < 1.3 {
 			step = math.Sqrt(step) // Near the aim, the difference is mostly noise.
 		}
 		s.resize(s.size * min(step, 2))
-	case s.size < 3*seen.inFlight:
-		s.resize(s.size * min(max(math.Sqrt(target/p90), 1), 1.25))
+		s.reconsiderAim(seen)
+	case step > 1 && s.size < 3*seen.inFlight:
+		s.resize(s.size * min(math.Sqrt(step), 1.25))
 	}
 }
 
-// reconsiderAim raises the aim when fewer requests in flight did not make them
-// faster: there was no queue to drain, and further cuts would only idle the
+// reconsiderAim undoes cuts and raises the aim when fewer requests in flight
+// were no faster: there was no queue to drain, and the cuts only idled the
 // server. Otherwise the aim sinks slowly back.
-func (s *sizer) reconsiderAim(seen load, p90 float64) {
+func (s *sizer) reconsiderAim(seen load) {
 	target := s.target.Seconds()
-	s.aim += (s.Aim*target - s.aim) / 500
+	s.aim += (s.Aim*target - s.aim) / 1500
+	s.recent.blend(seen)
 	switch {
-	case seen.inFlight > s.before.inFlight:
-		s.before = seen
-	case seen.inFlight < 0.7*s.before.inFlight:
-		if seen.latency > 0.85*s.before.latency {
-			s.aim = min(max(s.aim, p90+0.3*(target-p90)), 0.95*target)
+	case s.recent.inFlight > s.before.inFlight:
+		s.before = s.recent
+	case s.recent.inFlight < 0.7*s.before.inFlight:
+		noFaster := s.recent.mean > 0.87*s.before.mean && s.recent.p90 > 0.85*s.before.p90
+		if noFaster && s.recent.p90 > s.aim && s.recent.p90 < target {
+			s.aim = s.recent.p90 + 0.3*(target-s.recent.p90)
+			s.resize(max(s.size, s.recent.inFlight))
 		}
-		s.before = seen
+		s.before = s.recent
 	}
 }
