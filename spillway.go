@@ -7,7 +7,10 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
+
+	"github.com/prometheus/common/version"
 
 	"github.com/spillway/spillway/exporter"
 	"github.com/spillway/spillway/internal/cli"
@@ -43,6 +46,9 @@ func Main(options ...Option) int {
 	hangup := make(chan os.Signal, 1)
 	signal.Notify(hangup, syscall.SIGHUP)
 	defer signal.Stop(hangup)
+	if build, ok := debug.ReadBuildInfo(); ok && version.Version == "" { // A release has it stamped.
+		version.Version = build.Main.Version
+	}
 	hostname, _ := os.Hostname() // Without one, only a regex that allows any host matches.
 
 	return cli.Run(ctx, cli.Process{

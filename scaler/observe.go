@@ -42,6 +42,9 @@ func (t *target) read(ctx context.Context, st state) (int, error) {
 		return 0, v.reads.err
 	}
 	live, err := t.count(ctx, st)
+	if errors.Is(ctx.Err(), context.Canceled) {
+		return 0, ctx.Err() // Shutting down is no fault of the provider's.
+	}
 	t.change(func(v *view) {
 		switch {
 		case err != nil && v.reads.err == nil:

@@ -193,7 +193,7 @@ func (s *Scaler) decide(ctx context.Context, t *target, d decision) *Result {
 }
 
 // report counts and logs a result. A refusal that repeats the target's last one
-// is logged at debug level only.
+// within a minute is logged at debug level only.
 func (s *Scaler) report(t *target, d decision, r *Result) Result {
 	logger, level, message := s.opts.Logger, slog.LevelInfo, "Did not scale"
 	switch r.Outcome {
@@ -208,10 +208,11 @@ func (s *Scaler) report(t *target, d decision, r *Result) Result {
 		r.Target, logger = t.Name, t.logger
 		t.change(func(v *view) {
 			this := fmt.Sprint(d.action, r.Outcome, v.state.Serial)
-			if this == v.lastRefusal && r.Outcome != outcomeApplied {
+			if this == v.logged && r.Outcome != outcomeApplied && t.now().Sub(v.loggedAt) < time.Minute {
 				level = slog.LevelDebug
+			} else {
+				v.logged, v.loggedAt = this, t.now()
 			}
-			v.lastRefusal = this
 		})
 	}
 	if d.action != ScaleUp && d.action != ScaleDown {

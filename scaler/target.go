@@ -71,9 +71,11 @@ type view struct {
 	loadErr      error
 	saves, reads trouble
 	// live is the count that the provider gave at readAt.
-	live        int
-	readAt      time.Time
-	lastRefusal string
+	live   int
+	readAt time.Time
+	// logged is the last result that was logged in full, at loggedAt.
+	logged   string
+	loggedAt time.Time
 }
 
 // trouble is a run of failures, and the rest that follows them.

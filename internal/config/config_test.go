@@ -179,6 +179,7 @@ func TestWrongFiles(t *testing.T) {
 		{`["*"]`, "*hunter2", "put it in quotes"},
 		{"    source: jobs\n", "    source: jobs\n    source: jobs\n", "line 8: targets.worker: the key \"source\" is also on line 7"},
 		{"  worker:", "  my worker:", "a name may hold"},
+		{"poll_interval: ", "poll_interval:\u00a0", "no-break space"},
 		{"    source", "\tsource", "not tabs"},
 		{`"${REDIS_URL}"}`, "${REDIS_URL}}", "in quotes"},
 		{"10s", `"${SLO}"`, "line 10: targets.worker.policy.latency_threshold: the variable SLO is unset"},

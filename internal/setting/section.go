@@ -56,6 +56,8 @@ func explainSyntax(err error, data []byte) error {
 		text = "a value begins with *, which YAML reads as an alias: put it in quotes"
 	case tabIndent.Match(data):
 		text += " (indent with spaces, not tabs)"
+	case bytes.ContainsRune(data, '\u00a0'):
+		text += " (the file holds a no-break space, as text copied from a web page often does)"
 	case bareReference.Match(data):
 		text += ` (inside { } or [ ], put "${NAME}" in quotes)`
 	}
