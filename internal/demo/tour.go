@@ -16,7 +16,6 @@ import (
 	"github.com/alicebob/miniredis/v2"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/spillway/spillway/exporter/overload/report"
 	"github.com/spillway/spillway/internal/app"
 	"github.com/spillway/spillway/internal/kinds"
 	"github.com/spillway/spillway/internal/setting"
@@ -82,10 +81,8 @@ func newSpillway(redisURL, token string, log *slog.Logger) (*app.App, error) {
 	if err := os.WriteFile(file, configuration, 0o600); err != nil {
 		return nil, err
 	}
-	known := kinds.Builtin()
-	known.Sources["overload"] = kinds.Source(report.New)
 	return app.New(app.Options{
-		ConfigFile: file, Kinds: known, Logger: log, Now: time.Now,
+		ConfigFile: file, Kinds: kinds.Builtin(), Logger: log, Now: time.Now,
 		Env:      setting.Env{"REDIS_URL": redisURL, "DEMO_PROGRAM": self, "SPILLWAY_WEBHOOK_TOKEN": token},
 		Exporter: true, Scaler: true, Evaluator: app.Embedded,
 	})
