@@ -14,8 +14,10 @@ type board struct {
 	// subject is the label that picks what to look at, and subjects the series
 	// that have its values.
 	subject, subjects string
-	events            []event
-	rows              []row
+	// scraped is a series that every job and instance of interest has.
+	scraped string
+	events  []event
+	rows    []row
 }
 
 // A row's panels fill lines of 24 columns, from the left.
@@ -52,8 +54,8 @@ func (b board) builder() *dashboard.DashboardBuilder {
 		Readonly().Time("now-15m", "now").Refresh("5s").Tooltip(dashboard.DashboardCursorSyncCrosshair).
 		Link(dashboard.NewDashboardLinkBuilder("Spillway").Type(dashboard.DashboardLinkTypeDashboards).Tags([]string{"spillway"}).KeepTime(true)).
 		WithVariable(dashboard.NewDatasourceVariableBuilder("datasource").Label("Data source").Type("prometheus")).
-		WithVariable(variable("job", b.subjects+"{}")).
-		WithVariable(variable("instance", b.subjects+`{job=~"$job"}`)).
+		WithVariable(variable("job", b.scraped)).
+		WithVariable(variable("instance", b.scraped+`{job=~"$job"}`)).
 		WithVariable(variable(b.subject, b.subjects+"{@scraped}"))
 	for _, e := range b.events {
 		d.Annotation(dashboard.NewAnnotationQueryBuilder().Name(e.name).IconColor(e.color).Datasource(datasource()).
@@ -72,7 +74,7 @@ func (b board) builder() *dashboard.DashboardBuilder {
 }
 
 func variable(label, series string) *dashboard.QueryVariableBuilder {
-	query := "label_values(" + promQL(strings.TrimSuffix(series, "{}")) + ", " + label + ")"
+	query := "label_values(" + promQL(series) + ", " + label + ")"
 	return dashboard.NewQueryVariableBuilder(label).Label(strings.ToUpper(label[:1]) + label[1:]).Datasource(datasource()).
 		Query(dashboard.StringOrMap{String: &query}).Refresh(dashboard.VariableRefreshOnTimeRangeChanged).
 		Sort(dashboard.VariableSortAlphabeticalAsc).Multi(true).IncludeAll(true).AllValue(".+").

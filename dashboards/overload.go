@@ -36,7 +36,7 @@ func overload() board {
 	return board{
 		uid: "spillway-overload", title: "Spillway overload",
 		description: "Is the latency target held, what is shed to hold it, and what is the token bucket doing?",
-		subject:     "limiter", subjects: "spillway_overload_latency_target_seconds",
+		subject:     "limiter", subjects: "spillway_overload_tokens", scraped: "spillway_overload_tokens",
 		rows: []row{
 			{"Is the target held?", []panel{
 				trouble("Limiters over target", "Limiters whose slowest process has a p90 above the target.", units.Short, "sum("+p90+" > bool "+target+")"),

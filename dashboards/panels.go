@@ -28,7 +28,7 @@ func fixed(color string) *dashboard.FieldColorBuilder {
 
 func chart(title, description, unit string, columns uint32, lines ...line) *timeseries.PanelBuilder {
 	p := timeseries.NewPanelBuilder().Title(title).Description(description).Unit(unit).Span(columns).Height(8).
-		Min(0).FillOpacity(10).ShowPoints(common.VisibilityModeNever).
+		Min(0).FillOpacity(10).ShowPoints(common.VisibilityModeNever).ColorScheme(dashboard.NewFieldColorBuilder().Mode(dashboard.FieldColorModeIdPaletteClassic)).
 		Legend(common.NewVizLegendOptionsBuilder().ShowLegend(true).DisplayMode(common.LegendDisplayModeList).Placement(common.LegendPlacementBottom)).
 		Tooltip(common.NewVizTooltipOptionsBuilder().Mode(common.TooltipDisplayModeMulti).Sort(common.SortOrderDescending))
 	for i, l := range lines {
@@ -53,7 +53,7 @@ func chart(title, description, unit string, columns uint32, lines ...line) *time
 // figure shows one number as it is now. A missing one never looks like 0.
 func figure(title, description, unit, expr string) *stat.PanelBuilder {
 	return stat.NewPanelBuilder().Title(title).Description(description).Unit(unit).Span(4).Height(4).
-		WithTarget(query("A", expr).Instant()).NoValue("Unknown").ColorScheme(fixed("text")).
+		WithTarget(query("A", expr).Instant()).NoValue("Unknown").ColorScheme(fixed("text")).Orientation(common.VizOrientationAuto).
 		GraphMode(common.BigValueGraphModeNone).ReduceOptions(common.NewReduceDataOptionsBuilder().Calcs([]string{"lastNotNull"}))
 }
 
@@ -79,5 +79,6 @@ func timeline(title, description, none string, columns uint32, l line) *statetim
 	return statetimeline.NewPanelBuilder().Title(title).Description(description).Unit(units.Number).Span(columns).Height(8).
 		WithTarget(query("A", l.expr).Range().LegendFormat(l.legend)).NoValue(none).ColorScheme(fixed(l.color)).
 		ShowValue(common.VisibilityModeNever).MergeValues(true).
+		Tooltip(common.NewVizTooltipOptionsBuilder().Mode(common.TooltipDisplayModeSingle).Sort(common.SortOrderNone)).
 		Legend(common.NewVizLegendOptionsBuilder().ShowLegend(false).DisplayMode(common.LegendDisplayModeList).Placement(common.LegendPlacementBottom))
 }

@@ -13,7 +13,7 @@ func scaling() board {
 	return board{
 		uid: "spillway", title: "Spillway",
 		description: "Are jobs late, what did Spillway do about it and why, and is the loop healthy?",
-		subject:     "target", subjects: "spillway_target_policy_info",
+		subject:     "target", subjects: "spillway_target_policy_info", scraped: "spillway_build_info",
 		events: []event{
 			{"Scaled up", "orange", "1000 * (" + lastUp + " > 0)"},
 			{"Scaled down", "blue", "1000 * (" + lastAction + " > " + lastUp + ")"},
