@@ -295,13 +295,14 @@ spec:
             max by (target) (spillway_target_busy_slots / (spillway_target_slots > 0) or spillway_target_slots * 0 + 1)
             and on (target) target:spillway_latency_seconds:max
 
-        # Jobs finished in a second, over one heartbeat.
+        # Jobs finished in a second, over one heartbeat. A counter that falls may only
+        # have lost a little in a failover, which rate() would take for a fresh start.
         - record: target:spillway_processed_jobs:rate10s
           labels:
             policy: rate
           expr: |
             (rate(target:spillway_processed_jobs:max[10s]) or irate(target:spillway_processed_jobs:max[65s]))
-            and target:spillway_processed_jobs:max
+            and target:spillway_processed_jobs:max and resets(target:spillway_processed_jobs:max[65s]) == 0
 
         # How fast latency changes while there is a backlog: 1 if the queue stands
         # still, 0 if the workers just keep up, below 0 if they gain on it.
