@@ -15,7 +15,7 @@ import (
 	"github.com/spillway/spillway/scaler"
 )
 
-var histories = flag.Int("histories", 300, "how many histories TestPromises runs")
+var histories = flag.Int("histories", 500, "how many histories TestPromises runs")
 
 const (
 	additional = 3
