@@ -2,9 +2,11 @@ package cli_test
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -111,15 +113,18 @@ func TestCheckWarnsOfQueuesWatchedInVain(t *testing.T) {
 sources:
   jobs: {kind: sidekiq, url: "redis://`+redis.Addr+`/0"}
   other: {kind: sidekiq, url: "redis://`+redis.Addr+`/1"}
+  web: {kind: overload, url: "redis://`+redis.Addr+`/0"}
 targets:
+  web: {limiter: api}
   fine: {source: jobs, exclude_queues: [exports]}
-  slip: {source: jobs, queues: [defualt]}
+  slip: {source: jobs, queues: [defaults]}
   glob: {source: jobs, queues: ["mail*"]}
   empty: {source: other}
   asleep: {source: jobs, queues: [exports], provider: {kind: log, workers: 0}, policy: {kind: rate, min_workers: 0, max_workers: 3}}
 `)
 	transcribe(t, nil, "check", "--config.file", file).want(0, "!warn target fine", "!warn target asleep", "!no worker serves",
-		`warn target slip the source jobs has no queue "defualt"`, `did you mean "default"?`,
+		`warn target slip the source jobs has no queue "defaults"`, `did you mean "default"?`,
+		`warn target web no replica of the limiter "api" reports`, "would change nothing on this one reading",
 		"warn target glob it watches none of the queues", "warn target empty the source other has no queue at all")
 }
 
@@ -148,6 +153,20 @@ targets:
 	if err := conn.QueryRow(t.Context(), "SELECT count(*) FROM pg_tables WHERE schemaname = 'public'").Scan(&tables); err != nil || tables > 0 {
 		t.Errorf("check left %d tables (%v)", tables, err)
 	}
+}
+
+func TestCheckFindsAStateFileThatCannotBeWritten(t *testing.T) {
+	// Root may write anywhere, so this takes a process of its own.
+	dir, unprivileged := testenv.UnprivilegedDir(t)
+	program, readOnly := filepath.Join(dir, "spillway"), filepath.Join(dir, "read-only")
+	if err := errors.Join(os.Rename(testenv.Build(t, "./cmd/spillway"), program), os.Mkdir(readOnly, 0o555)); err != nil {
+		t.Fatal(err)
+	}
+	cmd := exec.Command(program, "check")
+	cmd.SysProcAttr, cmd.Dir = unprivileged, dir
+	cmd.Env = []string{"REDIS_URL=" + lateSidekiq(t).URL, "SPILLWAY_STATE_URL=file:read-only/new/state.json"}
+	out, _ := cmd.CombinedOutput()
+	transcript{t, cmd.ProcessState.ExitCode(), string(out)}.want(1, "cannot be written: read-only: permission denied", "fix: let this user write")
 }
 
 func TestCheckPrometheus(t *testing.T) {
@@ -179,6 +198,8 @@ scrape_configs: [{job_name: spillway, metrics_path: %s, static_configs: [{target
 			[]string{"ok prometheus scrape", "ok prometheus alerting", "rules are loaded and current"}},
 		"nothing is set up": {config("/wrong", ""), "groups:\n" + own, 1,
 			[]string{"/wrong (server returned HTTP status 404", "no spillway_target_policy_info for worker", "none of Spillway's rules", "knows no Alertmanager"}},
+		"no exporter": {config("/metrics, metric_relabel_configs: [{action: drop, source_labels: [__name__], regex: .*latency_seconds}]", alerting), rules.File(), 1,
+			[]string{"the scaler's series, but no latency, for worker"}},
 		"an older rule": {config("/metrics", alerting), edited("(spillway_source_up) == 0", "(spillway_source_up) == 2"), 1,
 			[]string{"ok prometheus scrape", "not those of this version: SpillwaySourceDown\n", "fix: write the output of spillway rules"}},
 		"a retired rule": {config("/metrics", alerting), rules.File() + "      - {alert: SpillwayRetired, expr: vector(1)}\n", 1,

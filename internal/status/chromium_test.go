@@ -136,8 +136,9 @@ func (b *browser) open(url string, width, height int, scheme string) {
 	b.t.Helper()
 	b.call("Emulation.setDeviceMetricsOverride", fmt.Sprintf(`{"width": %d, "height": %d, "deviceScaleFactor": 1, "mobile": %t}`, width, height, width < 600))
 	b.call("Emulation.setEmulatedMedia", `{"features": [{"name": "prefers-color-scheme", "value": `+quoted(scheme)+`}]}`)
+	b.eval("window.isOld = true")
 	b.call("Page.navigate", `{"url": `+quoted(url)+`}`)
-	b.await(element("#about")+"?.innerText.length > 0", "true")
+	b.await("!window.isOld && "+element("#about")+"?.innerText.length > 0", "true")
 }
 
 // click presses the mouse on the middle of an element, once that can be seen.

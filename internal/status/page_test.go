@@ -139,8 +139,8 @@ func TestPageOfEachHalf(t *testing.T) {
 	b.screenshot("exporter")
 	b.expectClean(server.URL)
 
-	server = newWorld(t).start(app.Options{Scaler: true, Evaluator: app.External, DryRun: true}, oneTarget("")).serve("")
-	b.open(server.URL, 1000, 600, "dark")
+	server = newWorld(t).start(app.Options{Scaler: true, Evaluator: app.External, DryRun: true}, oneTarget("")).serve("/no-final-slash")
+	b.open(server.URL+"/no-final-slash", 1000, 600, "dark")
 	b.awaitText("#banners", "dry run")
 	b.awaitText("#parts", "heartbeat")
 	b.await(parts, "workers,events,button")

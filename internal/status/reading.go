@@ -86,7 +86,7 @@ func (r *Reading) take(name string, m *dto.Metric, v float64) {
 		limiter().InFlightRequests += v
 	case "spillway_overload_latency_p90_seconds":
 		l := limiter()
-		l.LatencyP90Seconds = new(max(v, value(l.LatencyP90Seconds)))
+		l.LatencyP90Seconds, l.p90s = new(max(v, value(l.LatencyP90Seconds))), append(l.p90s, v)
 	case "spillway_overload_latency_target_seconds":
 		l := limiter()
 		l.LatencyTargetSeconds = max(v, l.LatencyTargetSeconds)

@@ -88,6 +88,9 @@ type Limiter struct {
 	// The rates are null until there have been two readings.
 	AdmittedPerSecond *float64 `json:"admitted_per_second"`
 	RejectedPerSecond *float64 `json:"rejected_per_second"`
+
+	// p90s holds each replica's.
+	p90s []float64
 }
 
 // State is one word for what a target is doing.

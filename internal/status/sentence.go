@@ -58,17 +58,20 @@ func (s situation) judge() verdict {
 		return verdict{Critical, NoData, s.holding("the target has no source, and no Prometheus decides for it")}
 	case !s.measuredHere():
 		return s.unmeasured()
-	case s.config.Limiter == "" && s.config.Policy.Kind != "step" && (st.Workers < st.MinWorkers || st.Workers > st.MaxWorkers && load.state != NoData):
+	case !s.steps() && (st.Workers < st.MinWorkers || st.Workers > st.MaxWorkers && load.state != NoData):
 		return verdict{load.health, Scaling, fmt.Sprintf("going from %d into the present bounds of %d to %d", st.Workers, st.MinWorkers, st.MaxWorkers)}
 	case load.state == NoData:
 		return verdict{load.health, NoData, s.holding(load.sentence + ", so nothing shrinks" + s.floor())}
 	case load.state == Late && st.Workers >= st.MaxWorkers:
 		return verdict{Critical, AtMaximum, s.at("at", "which is the maximum") + ": " + load.sentence}
-	case s.config.Limiter == "" && s.config.Policy.Kind == "step":
+	case s.steps():
 		return s.step(load)
 	}
 	return s.sized(load)
 }
+
+// steps says whether the two rules of the step policy decide. A limiter has its own.
+func (s situation) steps() bool { return s.config.Policy.Kind == "step" && s.config.Limiter == "" }
 
 func (s situation) measuredHere() bool { return s.Measures && s.config.Source != "" }
 
@@ -155,7 +158,10 @@ func (s situation) step(load verdict) verdict {
 
 // sized covers the policies whose count the rules work out from the load.
 func (s situation) sized(load verdict) verdict {
-	st := s.status
+	st, least := s.status, s.status.MinWorkers
+	if s.config.Limiter != "" {
+		least = max(least, 1) // No request could wake it from 0.
+	}
 	switch {
 	case st.Workers == 0 && st.MaxWorkers > 0 && s.config.Limiter == "" && value(s.measured.jobs) > 0:
 		return verdict{load.health, Scaling, "waking from 0: " + load.sentence}
@@ -163,17 +169,17 @@ func (s situation) sized(load verdict) verdict {
 		return verdict{OK, Steady, "asleep at 0: the first job wakes it"}
 	case load.state == Late:
 		return verdict{Warning, Late, s.at("at", fmt.Sprintf("with room to grow to %d", st.MaxWorkers)) + ": " + load.sentence}
-	case st.Workers <= st.MinWorkers:
+	case st.Workers <= least:
 		return verdict{OK, Steady, s.at("steady at", "which is the minimum") + ": " + load.sentence}
 	}
-	return verdict{OK, ScaledUp, s.at("at", fmt.Sprintf("until the load fits in fewer (down to %d)", st.MinWorkers)) + ": " + cmp.Or(s.keptUp(), load.sentence)}
+	return verdict{OK, ScaledUp, s.at("at", fmt.Sprintf("until the load fits in fewer (down to %d)", least)) + ": " + cmp.Or(s.keptUp(), load.sentence)}
 }
 
 // unmeasured covers a target whose load only Prometheus sees.
 func (s situation) unmeasured() verdict {
 	st := s.status
 	switch wait := s.intervalLeft(); {
-	case s.config.Policy.Kind == "step" && s.config.Limiter == "" && st.Depth > 0 && wait > 0:
+	case s.steps() && st.Depth > 0 && wait > 0:
 		return verdict{OK, ScaledUp, s.holding("the next step, up or down, can come in " + span(wait))}
 	case st.Workers > st.MinWorkers:
 		return verdict{OK, ScaledUp, s.at("at", fmt.Sprintf("within %d to %d", st.MinWorkers, st.MaxWorkers)) + ": Prometheus decides the next change"}

@@ -203,6 +203,9 @@ func TestLimiterSentences(t *testing.T) {
 		w.setLimiter(1400, 600, 0.3)
 		w.expect(status.Warning, status.Late, "At 1, with room to grow to 4: the limiter sheds nothing, with a p90 of 300 ms against a target of 250 ms.")
 		pass(10)
+		w.setLimiter(2399, 601, 0.1)
+		w.expect(status.OK, status.Steady, "Steady at 1, which is the minimum: the limiter sheds 0.1% of requests, with a p90 of 100 ms against a target of 250 ms.")
+		pass(10)
 		w.setLimiter(5, 0, 0.1) // Restarted.
 		w.expect(status.OK, status.Steady, "Steady at 1, which is the minimum: the limiter has a p90 of 100 ms against a target of 250 ms.")
 	})

@@ -56,10 +56,22 @@ func span(d time.Duration) string {
 	return two(s/86400, "d", s%86400/3600, "h")
 }
 
-func (l *Limiter) shedding() bool { return value(l.RejectedPerSecond) > 0 }
+func (l *Limiter) shedShare() float64 {
+	if value(l.RejectedPerSecond) == 0 {
+		return 0
+	}
+	return *l.RejectedPerSecond / (*l.RejectedPerSecond + *l.AdmittedPerSecond)
+}
 
+// strained draws the line where the rule target:spillway_overloaded:bool does.
 func (l *Limiter) strained() bool {
-	return l.shedding() || value(l.LatencyP90Seconds) > l.LatencyTargetSeconds
+	slow := 0
+	for _, p90 := range l.p90s {
+		if p90 > l.LatencyTargetSeconds {
+			slow++
+		}
+	}
+	return l.shedShare() > 0.01 || slow > 0 && 2*slow >= len(l.p90s)
 }
 
 // doing completes a sentence that begins with the limiter.
@@ -69,9 +81,10 @@ func (l *Limiter) doing() string {
 		p90 = fmt.Sprintf("a p90 of %s against a target of %s", seconds(*l.LatencyP90Seconds), seconds(l.LatencyTargetSeconds))
 	}
 	switch {
-	case l.shedding():
-		share := *l.RejectedPerSecond / (*l.RejectedPerSecond + *l.AdmittedPerSecond)
-		return fmt.Sprintf("sheds %.3g%% of requests, with %s", math.Ceil(share*1000)/10, p90)
+	case l.shedShare() > 0:
+		return fmt.Sprintf("sheds %.3g%% of requests, with %s", math.Ceil(l.shedShare()*1000)/10, p90)
+	case value(l.LatencyP90Seconds) == 0 && l.InFlightRequests == 0:
+		return "has no traffic"
 	case l.RejectedPerSecond == nil:
 		return "has " + p90
 	}

@@ -17,8 +17,10 @@ function drawChart(box, samples, now, { field, marks, format, steps, label }) {
   marks = marks.filter((mark) => mark.value !== null);
   const start = Math.min(points[0].at, now - 30e3);
   const peak = Math.max(...points.map((p) => p.value), ...marks.map((mark) => mark.value)) || 1;
-  const [top, bottom, right] = [18, chartHeight - 20, width - 5];
-  const x = (at) => (((Math.min(at, now) - start) / (now - start)) * right).toFixed(1);
+  // Labels stand beside the plot where there is room, and else over its oldest part.
+  const left = width > 400 ? 100 : 0;
+  const [top, bottom, right] = [left ? 10 : 18, chartHeight - 20, width - 5];
+  const x = (at) => (left + ((Math.min(at, now) - start) / (now - start)) * (right - left)).toFixed(1);
   const y = (value) => (bottom - (value / peak) * (bottom - top)).toFixed(1);
 
   const shapes = [];
@@ -35,13 +37,13 @@ function drawChart(box, samples, now, { field, marks, format, steps, label }) {
     const at = Number(y(mark.value));
     if (taken.some((other) => Math.abs(other - at) < 13)) continue;
     taken.push(at);
-    shapes.unshift(svg("path", { class: mark.plain ? "axis" : `mark ${mark.name}`, d: `M0 ${at}H${width}` }));
-    shapes.push(svg("text", { x: 0, y: at - 5 }, `${mark.name} ${format(mark.value)}`));
+    shapes.unshift(svg("path", { class: mark.plain ? "axis" : `mark ${mark.name}`, d: `M${left} ${at}H${width}` }));
+    shapes.push(svg("text", { x: 0, y: left ? at + 4 : at - 5 }, `${mark.name} ${format(mark.value)}`));
   }
   show(box, svg("svg", { viewBox: `0 0 ${width} ${chartHeight}`, role: "img", "aria-label": `${label} since ${clock(start)}` },
-    svg("path", { class: "axis", d: `M0 ${bottom}H${width}` }),
+    svg("path", { class: "axis", d: `M${left} ${bottom}H${width}` }),
     ...shapes,
-    svg("text", { x: 0, y: chartHeight - 4 }, clock(start)),
+    svg("text", { x: left, y: chartHeight - 4 }, clock(start)),
     svg("text", { x: width, y: chartHeight - 4, "text-anchor": "end" }, clock(now))));
 }
 
