@@ -43,7 +43,8 @@ func TestStackScalesShedsAndFillsEveryPanel(t *testing.T) {
 	if status, body := testenv.Request(t, http.MethodPost, pause, s.Services["spillway"].Environment["SPILLWAY_WEBHOOK_TOKEN"], ""); status != http.StatusOK {
 		t.Fatalf("a pause got %d %s", status, body)
 	}
-	prom.await(t, `spillway_target_held == 1`)
+	// The last step of a range can be up to a second ago.
+	prom.await(t, `spillway_target_held offset 2s == 1`)
 
 	one := map[string]string{"job": "spillway", "instance": s.addrs["spillway"], "target": "worker", "limiter": "web"}
 	for _, d := range grafanatest.Load(t) {
