@@ -113,6 +113,8 @@ func (s *sizer) steer(now time.Duration) {
 		s.reconsiderAim(seen)
 	case !s.shedding:
 		s.resize(max(s.InitialTokens, 3*seen.inFlight, 0.95*s.size))
+	case now < s.tail.drained:
+		// Only the routes with no queue are answering, so the window looks better than it is.
 	case s.refused:
 		if step < 1.3 {
 			step = math.Sqrt(step) // Near the aim, the difference is mostly noise.
