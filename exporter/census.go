@@ -3,6 +3,8 @@ package exporter
 import (
 	"fmt"
 	"time"
+
+	"github.com/spillway/spillway/internal/glob"
 )
 
 // forgetAfter is how long a queue that its source no longer lists reads as empty.
@@ -11,7 +13,7 @@ const forgetAfter = 24 * time.Hour
 // A census sums one source's snapshots up by target, and remembers its queues.
 type census struct {
 	targets  []Target
-	selector selector
+	selector glob.Selector
 	known    map[string]*knownQueue
 	round    int
 	// sawRunning tells a source with no job running from one that cannot say.
@@ -20,6 +22,7 @@ type census struct {
 
 type knownQueue struct {
 	watchers []int
+	named    bool // By a target, so it is never forgotten.
 	seenAt   time.Time
 	round    int
 }
@@ -42,9 +45,12 @@ type targetTally struct {
 }
 
 func newCensus(targets []Target) *census {
-	c := &census{targets: targets, selector: newSelector(targets), known: map[string]*knownQueue{}}
-	for name := range c.selector.named {
-		c.known[name] = &knownQueue{watchers: c.selector.watchers(name)}
+	c := &census{targets: targets, known: map[string]*knownQueue{}}
+	for _, t := range targets {
+		c.selector.Add(t.Queues, t.ExcludeQueues)
+	}
+	for name := range c.selector.Named() {
+		c.known[name] = &knownQueue{named: true, watchers: c.selector.Watchers(name)}
 	}
 	return c
 }
@@ -83,7 +89,7 @@ func (c *census) withIdle(listed []Queue, now time.Time) ([]Queue, error) {
 	for _, q := range listed {
 		k := c.known[q.Name]
 		if k == nil {
-			k = &knownQueue{watchers: c.selector.watchers(q.Name)}
+			k = &knownQueue{watchers: c.selector.Watchers(q.Name)}
 			c.known[q.Name] = k
 		}
 		if k.round == c.round {
@@ -96,7 +102,7 @@ func (c *census) withIdle(listed []Queue, now time.Time) ([]Queue, error) {
 	for name, k := range c.known {
 		switch {
 		case k.round == c.round:
-		case c.selector.named[name] == nil && (now.Sub(k.seenAt) > forgetAfter || len(c.known) > MaxQueues):
+		case !k.named && (now.Sub(k.seenAt) > forgetAfter || len(c.known) > MaxQueues):
 			delete(c.known, name)
 		default:
 			queues = append(queues, Queue{Name: name})
@@ -161,7 +167,7 @@ func (c *census) watchers(queue string) []int {
 	if k := c.known[queue]; k != nil {
 		return k.watchers
 	}
-	return c.selector.watchers(queue)
+	return c.selector.Watchers(queue)
 }
 
 func (t *targetTally) addWorker(w Worker) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spillway/spillway/exporter"
 	"github.com/spillway/spillway/internal/config"
+	"github.com/spillway/spillway/internal/glob"
 	"github.com/spillway/spillway/internal/setting"
 	"github.com/spillway/spillway/internal/status"
 )
@@ -67,7 +68,7 @@ const maxGuesses = 200
 func (c *checker) missingQueues(t config.Target, known map[string]bool, watched int) {
 	subject, where := "target "+t.Name, c.where("targets."+t.Name+".queues", "")
 	for _, name := range t.Queues {
-		if status.IsGlob(name) || known[name] {
+		if glob.IsPattern(name) || known[name] {
 			continue
 		}
 		fix := "unless the queue is just idle, correct " + where
