@@ -71,6 +71,8 @@ func (t *target) overtaken(d decision, before, after state) *Result {
 	case after.HandsOff:
 		held, _ := hold(after, t.now())
 		return held
+	case before.Intent != nil || len(before.Doubts) > 0:
+		// This decision may have made its change already, under the person's.
 	case t.Policy.Kind == policyStep && before.Depth == 0 && d.action == ScaleUp && d.workers == nil:
 		return nil // An event starts from whatever count is live.
 	}

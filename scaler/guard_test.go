@@ -139,6 +139,13 @@ func TestAPersonsChange(t *testing.T) {
 		f.up("applied", 5)
 		f.down("applied", 4)
 	})
+	t.Run("does not let a decision in doubt act twice", func(t *testing.T) {
+		f := newFixture(t, 1)
+		f.pool.onWrite = failing(false, errors.New("timeout"))
+		f.up("provider_failed", 1)
+		f.pool.count, f.pool.onWrite = 10, nil
+		f.up("manual_change", 10)
+	})
 	t.Run("is a floor for a while under the rate policy", func(t *testing.T) {
 		f := newFixture(t, 2, ratePolicy(1, 10))
 		f.pool.count = 12

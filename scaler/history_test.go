@@ -211,14 +211,18 @@ func (w *world) landLateWrite() {
 // write judges a write that reaches the provider, and applies it.
 func (w *world) write(count int, d *delivery) {
 	w.writes++
-	w.tell("a scaler sets %d, for %+v", count, d)
+	if d == nil {
+		w.fail("4: no alert asked for %d", count)
+		return
+	}
+	w.tell("a scaler sets %d, for a %s %s of revision %d", count, d.status, d.action, d.revision)
 	switch {
 	case w.baseline == 0 || count < w.baseline:
 		w.fail("5: %d is written after a person set %d", count, w.baseline)
 	case count > w.baseline+additional:
 		w.fail("1: %d is written, and the baseline is %d", count, w.baseline)
 	case count == w.count:
-	case d == nil || d.status != "firing":
+	case d.status != "firing":
 		w.fail("4: no firing alert asked for %d", count)
 	case d.revision > 0 && w.changedAt[d.revision]:
 		w.fail("2: revision %d makes a second change", d.revision)
