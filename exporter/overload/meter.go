@@ -52,12 +52,12 @@ func (m *meter) closePeriod(now time.Duration, inFlight int) {
 		m.likely = inTime + (1-m.p90.Seconds()/m.target.Seconds())/s.mean()
 	}
 
-	periods := (now - m.start) / m.period
-	if periods > 1 {
+	elapsed := now - m.start
+	if elapsed >= 2*m.period {
 		m.p90, m.waiting = 0, inFlight > 0 // The last whole period had no answers.
 	}
 	m.stalled, m.waiting = m.p90 == 0 && m.waiting && inFlight > 0, inFlight > 0
-	m.start += periods * m.period
+	m.start = now - elapsed%m.period
 	m.rejected = 0
 	s.reset()
 }

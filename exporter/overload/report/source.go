@@ -61,7 +61,7 @@ func (s *source) liveReports(ctx context.Context) (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	replicas, err := s.client.ZRangeByScore(ctx, seenKey, &redis.ZRangeBy{
+	replicas, err := s.client.ZRangeByScore(ctx, seenKey, &redis.ZRangeBy{ //nolint:staticcheck // Its successor needs Redis 6.2.
 		Min: "(" + strconv.FormatInt(now.Add(-lifetime).Unix(), 10), Max: "+inf", Count: maxReplicas + 1,
 	}).Result()
 	switch {
