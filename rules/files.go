@@ -3,9 +3,7 @@
 package rules
 
 import (
-	"embed"
-	"io/fs"
-	"regexp"
+	_ "embed" // The files below.
 	"strconv"
 	"strings"
 )
@@ -16,19 +14,8 @@ var ruleFile string
 //go:embed alertmanager.yml
 var alertmanagerFile string
 
-//go:embed draft
-var drafts embed.FS
-
 // File returns the rule file, in Prometheus's format.
-func File() string {
-	names, _ := fs.Glob(drafts, "draft/*.yml")
-	var spliced []byte
-	for _, name := range names {
-		draft, _ := drafts.ReadFile(name)
-		spliced = append(append(spliced, draft...), '\n')
-	}
-	return regexp.MustCompile(`(?m)^ *# DRAFTS.*\n\n`).ReplaceAllLiteralString(ruleFile, string(spliced))
-}
+func File() string { return ruleFile }
 
 // AlertmanagerConfig returns a whole Alertmanager configuration that delivers
 // decisions to webhookURL, with the token that is in tokenFile.

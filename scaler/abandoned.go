@@ -13,6 +13,9 @@ import (
 // keySeparator joins a target's name and pool into the key of its state.
 const keySeparator = "@"
 
+// logPool is the Pool of a target that has no provider, and so no real workers.
+const logPool = "log"
+
 // abandoned follows the records of targets that are no longer configured.
 type abandoned struct {
 	mu      sync.Mutex
@@ -42,7 +45,7 @@ func (a *abandoned) sync(records map[string][]byte, targets map[string]*target, 
 			continue
 		}
 		left := leftover{raw: raw, name: name}
-		if st, err := decodeState(raw); err == nil {
+		if st, err := decodeState(raw); err == nil && !st.Forgotten && pool != logPool {
 			left.state, left.extra = st, st.Workers-st.Baseline
 			if st.Intent != nil {
 				left.extra = max(left.extra, st.Intent.Workers-st.Baseline)
@@ -70,7 +73,8 @@ func (s *Scaler) Abandoned() map[string]int {
 	return extra
 }
 
-// Forget ends the event of an abandoned target, in the state only.
+// Forget stops the reports of an abandoned target. Its baseline is kept, since
+// another installation that shares the store may own it.
 func (s *Scaler) Forget(ctx context.Context, name string) error {
 	s.abandoned.mu.Lock()
 	records := s.abandoned.records // sync replaces the map, and never changes it.
@@ -81,9 +85,8 @@ func (s *Scaler) Forget(ctx context.Context, name string) error {
 			continue
 		}
 		st := left.state
-		st.Baseline, st.Depth, st.Intent, st.Doubts = st.Workers, 0, nil, nil
+		st.Forgotten = true
 		st.Serial++
-		st.Revision++
 		raw, err := json.Marshal(st)
 		if err != nil {
 			return err

@@ -87,7 +87,7 @@ func (t *target) act(ctx context.Context, d decision, st state) *Result {
 		return refusal
 	}
 	deadline := now.Add(t.timeout())
-	intent := write{Workers: workers, Reason: d.reason, At: now, Until: deadline.Add(leaseMargin)}
+	intent := write{Workers: workers, Rate: t.Policy.Kind == policyRate, Reason: d.reason, At: now, Until: deadline.Add(leaseMargin)}
 	st.Intent = &intent
 	if err := t.save(ctx, st); err != nil {
 		return storeRefusal(err)
@@ -101,7 +101,7 @@ func (t *target) act(ctx context.Context, d decision, st state) *Result {
 	if limited && d.action == ScaleUp {
 		return t.goToCeiling(ctx, d, st, min(limit.Workers, workers-1))
 	}
-	certain := limited || errors.Is(callErr, ErrRejected) || errors.Is(callErr, ErrMaintenance)
+	certain := limited || errors.Is(callErr, ErrRejected) || errors.Is(callErr, ErrMaintenance) || errors.Is(callErr, ErrNotApplied)
 	if callErr != nil && !certain {
 		if live, err := t.read(ctx, st); err == nil && live == workers {
 			t.logger.Warn("The provider's reply was lost, but the change was made", "err", callErr)

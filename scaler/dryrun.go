@@ -10,6 +10,10 @@ import (
 // A dryProvider reads a real provider, and only pretends to write to it.
 type dryProvider struct {
 	real Provider
+	*pretence
+}
+
+type pretence struct {
 	// pretended stands in for the real count for as long as that stays at actual.
 	pretended *int
 	actual    int

@@ -38,6 +38,23 @@ func TestALostReplyIsNotAPersonsChange(t *testing.T) {
 	f.down("applied", 1)
 }
 
+func TestAWriteThatCertainlyFailedIsNotInDoubt(t *testing.T) {
+	f := newFixture(t, 1)
+	f.pool.onWrite = failing(false, scaler.ErrNotApplied)
+	f.up("provider_failed", 1)
+	f.pool.count, f.pool.onWrite = 2, nil
+	f.wait(time.Minute)
+	f.down("at_minimum", 2)
+}
+
+func TestALocalPoolStartsAnew(t *testing.T) {
+	f := newFixture(t, 0, ratePolicy(0, 5), func(f *fixture) { f.target.Local = true })
+	f.up("applied", 1)
+	f.pool.count = 0
+	f.restart()
+	f.up("applied", 1)
+}
+
 func TestAFailedDecisionCanBeSentAgain(t *testing.T) {
 	f := newFixture(t, 1)
 	f.up("applied", 2)
@@ -167,6 +184,24 @@ func TestAnInheritedEventIsAdoptedOnce(t *testing.T) {
 	if f.down("at_minimum", 4); asked > 0 {
 		t.Error("it asked again")
 	}
+
+	f.target.Name = "renamed"
+	if f.restart(); f.status().Baseline != 4 {
+		t.Errorf("it was adopted again under another name: %+v", f.status())
+	}
+}
+
+func TestAnOldInheritedEventMustFitTheCount(t *testing.T) {
+	for count, baseline := range map[int]int{3: 1, 8: 8} {
+		f := newFixture(t, count, func(f *fixture) {
+			f.target.Inherit = func(context.Context) (*scaler.Inherited, error) {
+				return &scaler.Inherited{Baseline: 1, Depth: 7, LastScaleUp: f.now.Add(-2 * time.Hour)}, nil
+			}
+		})
+		if got := f.status().Baseline; got != baseline {
+			t.Errorf("at %d the baseline is %d, want %d", count, got, baseline)
+		}
+	}
 }
 
 func TestARemovedTargetIsReportedUntilForgotten(t *testing.T) {
@@ -182,6 +217,9 @@ func TestARemovedTargetIsReportedUntilForgotten(t *testing.T) {
 	if f.wait(time.Second); err != nil || len(f.Abandoned()) > 0 {
 		t.Errorf("after Forget: %v, %v", err, f.Abandoned())
 	}
+	f.target.Pool = "test"
+	f.restart()
+	f.down("applied", 1)
 }
 
 func withPipeline(floor int) func(*fixture) {

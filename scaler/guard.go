@@ -77,7 +77,7 @@ func (t *target) admit(d decision, st state, now time.Time) *Result {
 			return refuse(outcomeTooSoon, fmt.Sprintf("the alert interval has %s to go", wait.Round(time.Second)))
 		}
 	}
-	if age := now.Sub(d.measuredAt); d.action == ScaleDown && !d.measuredAt.IsZero() && age > maxEvidenceAge {
+	if age := now.Sub(d.measuredAt); d.action == ScaleDown && !d.measuredAt.IsZero() && age.Abs() > maxEvidenceAge {
 		return refuse(outcomeOldEvidence, fmt.Sprintf("the measurement is %s old, by this host's clock", age.Round(time.Second)))
 	}
 	return nil

@@ -102,7 +102,9 @@ func TestOldEvidenceShrinksNothingAndAsksAgain(t *testing.T) {
 	if f.alert(scaler.ScaleDown)["revision"] == alert["revision"] {
 		t.Error("the revision is the same, so no new alert would come")
 	}
-	f.now = f.now.Add(-time.Second)
+	f.now = f.now.Add(-182 * time.Second) // The sender's clock is far ahead.
+	f.send(f.alert(scaler.ScaleDown), measured, "old_evidence", 2)
+	f.now = f.now.Add(181 * time.Second)
 	f.send(f.alert(scaler.ScaleDown), measured, "applied", 1)
 }
 
@@ -155,6 +157,28 @@ func TestAPersonsChange(t *testing.T) {
 		f.wait(time.Second)
 		f.down("applied", 10)
 	})
+}
+
+func TestStepBeginsFromTheCountThatRateLeft(t *testing.T) {
+	for _, first := range []int{0, 10} {
+		f := newFixture(t, first, ratePolicy(0, 20))
+		f.Handle(t.Context(), f.alert(scaler.ScaleDown), workers(6))
+		f.Handle(t.Context(), f.alert(scaler.ScaleUp), workers(6))
+		f.target.Policy = scaler.DefaultPolicy("step")
+		f.restart()
+		f.down("at_minimum", 6)
+		f.up("applied", 7)
+		f.down("applied", 6)
+	}
+}
+
+func TestADryRunKeepsPretendingAfterAReload(t *testing.T) {
+	f := newFixture(t, 1, func(f *fixture) { f.opts.Mode = scaler.DryRun })
+	f.up("applied", 1)
+	err := f.SetTargets([]scaler.Target{f.target})
+	if f.wait(time.Minute); err != nil || f.status().Workers != 2 || f.Pause(t.Context(), "w", 0) == nil {
+		t.Errorf("%v; the status is %+v", err, f.status())
+	}
 }
 
 func TestWhoseZeroItIs(t *testing.T) {
@@ -216,11 +240,15 @@ func TestModesThatDoNotAct(t *testing.T) {
 }
 
 func TestATargetWithoutAProviderPretends(t *testing.T) {
-	f := newFixture(t, 1, func(f *fixture) { f.target.Provider, f.target.PretendWorkers = nil, 4 })
+	f := newFixture(t, 1, func(f *fixture) { f.target.Provider, f.target.Pool, f.target.PretendWorkers = nil, "log", 4 })
 	f.up("applied", 1)
 	f.restart()
 	if s := f.status(); s.Workers != 5 || s.Baseline != 4 {
 		t.Errorf("the status is %+v", s)
+	}
+	f.target.Provider, f.target.Pool = f.pool, "test"
+	if f.restart(); len(f.Abandoned()) > 0 || f.status().Baseline != 1 {
+		t.Errorf("pretended workers carry over: %v, %+v", f.Abandoned(), f.status())
 	}
 }
 

@@ -82,26 +82,17 @@ func (t *target) observe(ctx context.Context, st state) (state, *Result) {
 	if err != nil {
 		return st, providerRefusal(err)
 	}
+	if t.Local && st.Seen && live != st.Workers && (st.Intent == nil || live != st.Intent.Workers) {
+		st = st.restarted(live, t.now())
+	}
 	next := st.observed(live, t.now(), t.Policy)
 	if st.Seen || t.Inherit == nil {
 		return next, nil
 	}
-
-	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
-	defer cancel()
-	event, err := t.Inherit(ctx)
-	if err != nil {
+	if next, err = t.adopt(ctx, next); err != nil {
 		err = fmt.Errorf("look for an event to take over: %w", err)
 		t.noteSave(err) // The first state cannot be saved without the answer.
 		return st, storeRefusal(err)
-	}
-	if event != nil && event.Baseline > 0 && event.Baseline < live {
-		next.Baseline, next.Depth = event.Baseline, max(event.Depth, 1)
-		if next.LastUp = event.LastScaleUp; next.LastUp.After(t.now()) {
-			next.LastUp = t.now()
-		}
-		next.LastAction = next.LastUp
-		next = next.noted(t.now(), "adopted", live, fmt.Sprintf("took over an event whose baseline is %d", event.Baseline))
 	}
 	return next, nil
 }

@@ -30,6 +30,9 @@ func (s *Scaler) setPause(ctx context.Context, name string, p *pause, kind, reas
 	if t == nil {
 		return fmt.Errorf("%w: %s", ErrUnknownTarget, quote(name))
 	}
+	if t.mode == DryRun {
+		return errors.New("this is a dry run, which stores nothing: send this to a Spillway that acts")
+	}
 	if !t.take(ctx) {
 		return ctx.Err()
 	}

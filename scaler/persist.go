@@ -121,7 +121,7 @@ func storeRefusal(err error) *Result {
 	switch {
 	case errors.Is(err, errConflict):
 		return refuse(outcomeBusy, err.Error())
-	case errors.Is(err, errUnreadable):
+	case errors.Is(err, ErrUnreadable):
 		return refuse(outcomeUnreadable, err.Error())
 	}
 	return refuse(outcomeStoreDown, fmt.Sprintf("the state store failed: %v", err))

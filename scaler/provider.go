@@ -50,6 +50,8 @@ var (
 	ErrRejected = errors.New("rejected")
 	// ErrMaintenance means that the platform asks to be left alone for now.
 	ErrMaintenance = errors.New("in maintenance mode")
+	// ErrNotApplied means that a later try may work, as after a rate limit.
+	ErrNotApplied = errors.New("not applied")
 )
 
 // A LimitError says that the platform allows the pool at most Workers. The

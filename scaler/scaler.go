@@ -83,15 +83,15 @@ func (s *Scaler) SetTargets(targets []Target) error {
 			logger: s.opts.Logger.With("target", cfg.Name),
 		}
 		t.windows, _ = cfg.Policy.windows() // Validate has checked them.
-		if t.mode == DryRun && t.Provider != nil {
-			t.Provider = &dryProvider{real: t.Provider}
-		}
 		if before := old[cfg.Name]; before != nil && before.key == t.key {
 			t.slot = before.slot
 			t.change(func(v *view) { v.reads.retryAt = time.Time{} }) // The credentials may be new.
 		} else {
 			t.slot = &slot{turn: make(chan struct{}, 1)}
 			t.view.state, _ = decodeState(nil)
+		}
+		if t.mode == DryRun && t.Provider != nil {
+			t.Provider = &dryProvider{t.Provider, &t.pretence}
 		}
 		next[cfg.Name] = t
 	}

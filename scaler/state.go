@@ -28,7 +28,9 @@ const (
 	doubtFor = 2 * time.Minute
 )
 
-var errUnreadable = errors.New("the stored state cannot be read, and is left as it is")
+// ErrUnreadable is wrapped by a Store that finds something other than state where
+// the state should be. Trying again will not help.
+var ErrUnreadable = errors.New("the stored state cannot be read, and is left as it is")
 
 // state is a target's stored record. Its methods return changed copies.
 type state struct {
@@ -46,6 +48,10 @@ type state struct {
 	Depth    int  `json:"depth"`
 	// HandsOff marks a count of 0 that Spillway did not set.
 	HandsOff bool `json:"hands_off,omitzero"`
+	// Rated marks a count that the rate policy chose, with no regard to Baseline.
+	Rated bool `json:"rated,omitzero"`
+	// Forgotten says that a person knows that the target was removed as it is.
+	Forgotten bool `json:"forgotten,omitzero"`
 
 	LastUp     time.Time `json:"last_up,omitzero"`
 	LastAction time.Time `json:"last_action,omitzero"`
@@ -64,6 +70,7 @@ type state struct {
 
 type write struct {
 	Workers int       `json:"workers"`
+	Rate    bool      `json:"rate,omitzero"`
 	Reason  string    `json:"reason"`
 	At      time.Time `json:"at"`
 	Until   time.Time `json:"until"`
@@ -88,8 +95,8 @@ type pause struct {
 // An Event is an entry in a target's history.
 type Event struct {
 	At time.Time `json:"at"`
-	// Kind is scale_up, scale_down, manual_change, adopted, failed, ceiling,
-	// paused or resumed.
+	// Kind is scale_up, scale_down, manual_change, adopted, restarted, failed,
+	// ceiling, paused or resumed.
 	Kind   string `json:"kind"`
 	From   int    `json:"from"`
 	To     int    `json:"to"`
@@ -102,13 +109,13 @@ func decodeState(raw []byte) (state, error) {
 	}
 	var st state
 	if err := json.Unmarshal(raw, &st); err != nil {
-		return st, fmt.Errorf("%w: it is not a record that Spillway wrote", errUnreadable)
+		return st, fmt.Errorf("%w: it is not a record that Spillway wrote", ErrUnreadable)
 	}
 	if st.Format != stateFormat {
-		return st, fmt.Errorf("%w: it has format %d, and this version reads format %d", errUnreadable, st.Format, stateFormat)
+		return st, fmt.Errorf("%w: it has format %d, and this version reads format %d", ErrUnreadable, st.Format, stateFormat)
 	}
 	if st.Revision < 1 || st.Workers < 0 || st.Baseline < 0 {
-		return st, fmt.Errorf("%w: its counts make no sense", errUnreadable)
+		return st, fmt.Errorf("%w: its counts make no sense", ErrUnreadable)
 	}
 	return st, nil
 }
@@ -137,6 +144,11 @@ func (st state) observed(live int, now time.Time, p Policy) state {
 		st = st.doubted(now)
 	}
 	if live == st.Workers {
+		if st.Rated && p.Kind == policyStep {
+			// The policy has been changed. Step begins from the count that it finds.
+			st.Baseline, st.Depth, st.Rated = live, 0, false
+			st.Revision++
+		}
 		return st.expired(now)
 	}
 	if i := slices.IndexFunc(st.Doubts, func(w write) bool { return w.Workers == live }); i >= 0 {
@@ -149,12 +161,18 @@ func (st state) observed(live int, now time.Time, p Policy) state {
 	}
 	st = st.noted(now, "manual_change", live, reason)
 	st.Workers, st.Baseline, st.Depth, st.HandsOff = live, live, 0, live == 0
-	st.ManualAt, st.Doubts = now, nil
+	st.ManualAt, st.Doubts, st.Rated = now, nil, false
 	if st.Ceiling != nil && live > st.Ceiling.Workers {
 		st.Ceiling = nil
 	}
 	st.Revision++
 	return st
+}
+
+// restarted returns the state of a local pool that has begun anew with its process.
+func (st state) restarted(live int, now time.Time) state {
+	st = st.noted(now, "restarted", live, "the local workers were started anew")
+	return state{Format: st.Format, Revision: st.Revision + 1, Pause: st.Pause, History: st.History}
 }
 
 // applied returns the state once one of Spillway's own writes has landed.
@@ -166,7 +184,7 @@ func (st state) applied(w write, now time.Time) state {
 	st = st.noted(now, string(action), w.Workers, w.Reason)
 	st.Depth = st.depthAt(w.Workers)
 	st.Workers, st.LastAction, st.HandsOff = w.Workers, now, false
-	st.Intent, st.Backoff = nil, nil
+	st.Intent, st.Backoff, st.Rated, st.Forgotten = nil, nil, w.Rate, false
 	st.Revision++
 	return st
 }

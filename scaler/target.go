@@ -21,18 +21,15 @@ type Target struct {
 	// Pool says which pool the provider acts on, such as "heroku:my-app/worker".
 	// State is kept by Name and Pool, so no pool is given another's baseline.
 	Pool string
+	// Local says that the workers live and die with this process, so that a count
+	// that differs from the stored one is a restart, and no person's change.
+	Local bool
 	// Refresh is how often the provider is read, to notice a person's change.
 	// Zero means 15 seconds.
 	Refresh time.Duration
 
 	// Inherit, if set, is asked once for an event that another autoscaler began.
 	Inherit func(context.Context) (*Inherited, error)
-}
-
-// Inherited is an event that another autoscaler began.
-type Inherited struct {
-	Baseline, Depth int
-	LastScaleUp     time.Time
 }
 
 const (
@@ -58,6 +55,8 @@ type target struct {
 type slot struct {
 	// turn is held from loading the state until the last write to it.
 	turn chan struct{}
+	// pretence is a dry run's, and is used only with the turn.
+	pretence pretence
 
 	mu   sync.Mutex
 	view view

@@ -102,7 +102,7 @@ func (a *App) buildTargets(next, old *parts) error {
 	next.providers = map[string]*part[scaler.Provider]{}
 	owners := map[string]string{}
 	for _, t := range next.cfg.Targets {
-		target := scaler.Target{Name: t.Name, Policy: t.Policy, Limiter: t.Limiter, Pool: pool(t.Provider)}
+		target := scaler.Target{Name: t.Name, Policy: t.Policy, Limiter: t.Limiter, Pool: pool(t.Provider), Local: t.Provider.Kind == "process"}
 		if other := owners[target.Pool]; other != "" && target.Pool != t.Provider.Kind {
 			return t.Provider.Settings.Wrap(fmt.Errorf("the target %s scales %s too, and each would undo the other's changes", other, target.Pool))
 		}

@@ -8,7 +8,7 @@ import (
 	"io"
 	"os"
 	"regexp"
-	"strings"
+	"slices"
 	"time"
 
 	"github.com/spillway/spillway/internal/setting"
@@ -124,7 +124,7 @@ func begin(root setting.Section, env setting.Env, t *top) (*Config, error) {
 	return &Config{
 		General: General{Enabled: t.Enabled, PollInterval: t.PollInterval, HeartbeatTimeout: t.HeartbeatTimeout},
 		Host:    host,
-		state:   redisDefaults(t.State, env).WithDefault("url", env.First("SPILLWAY_STATE_URL")),
+		state:   redisDefaults(t.State, env).WithDefault("url", env.First("SPILLWAY_STATE_URL")).WithDefault("name", env.First("SPILLWAY_STATE_NAME", "SPILLWAY_REDIS_NAMESPACE")),
 	}, nil
 }
 
@@ -153,13 +153,13 @@ func (c *Config) State() (store.Config, setting.Section, error) {
 
 // Redis returns the connection of a source that is in a Redis.
 func (s Source) Redis() (conn store.Config, ok bool, err error) {
+	if !slices.Contains([]string{"sidekiq", "rq", "bullmq", "overload"}, s.Kind) {
+		return conn, false, nil
+	}
 	url, urlErr := s.Settings.Text("url")
 	insecure, insecureErr := s.Settings.Text("insecure_skip_verify")
 	if err := errors.Join(urlErr, insecureErr); err != nil {
 		return conn, false, err
-	}
-	if scheme, _, _ := strings.Cut(strings.ToLower(url), ":"); !strings.HasPrefix(scheme, "redis") && s.Kind != "sidekiq" {
-		return conn, false, nil
 	}
 	conn.URL = url
 	if insecure != "" {

@@ -183,7 +183,8 @@ func TestWrongFiles(t *testing.T) {
 		{"    source", "\tsource", "not tabs"},
 		{`"${REDIS_URL}"}`, "${REDIS_URL}}", "in quotes"},
 		{"10s", `"${SLO}"`, "line 10: targets.worker.policy.latency_threshold: the variable SLO is unset"},
-		{"kind: step", "kind:hunter2", "needs a space after its colon"},
+		{"kind: step", "token=hunter2", "needs a colon and a space"},
+		{"kind: step", "kind:hunter2", "needs a colon and a space"},
 		{"{kind: heroku, app: my-app, formation: worker}", "heroku", "line 9: targets.worker.provider: want keys and values"},
 		{"targets:", "---\ntargets:", "a second document"},
 		{clean, "# nothing\n", "no sources and no targets"},
@@ -198,7 +199,7 @@ func TestWrongFiles(t *testing.T) {
 
 func TestWhereStateGoes(t *testing.T) {
 	for sources, want := range map[string]string{
-		"{a: {kind: river, url: 'postgres://h'}}":                                  config.DefaultStateURL,
+		"{a: {kind: river, url: '${UNSET}'}}":                                      config.DefaultStateURL,
 		"{z: {kind: rq, url: 'rediss://z'}, a: {kind: sidekiq, url: 'redis://a'}}": "rediss://z",
 	} {
 		if state, _, err := mustLoad(t, "sources: "+sources, env()).State(); state.URL != want || err != nil {

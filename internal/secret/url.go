@@ -14,12 +14,8 @@ const Mask = "xxxxx"
 // never repeats the text.
 func ParseURL(raw string) (*url.URL, error) {
 	u, err := url.Parse(strings.TrimSpace(raw))
-	// A raw '#', '/' or '?' in a password ends the host early, and leaves the
-	// '@' in a later part.
-	cutShort := err == nil && u.User == nil && u.Port() != "" &&
-		strings.Contains(u.Path+u.Fragment+firstKey(u.RawQuery), "@")
 	switch {
-	case cutShort, strings.Contains(raw, "@") && (err != nil || u.Fragment != ""):
+	case strings.Contains(raw, "@") && (err != nil || cutShort(u)):
 		return nil, errors.New("not a valid URL: if its password holds # / ? % or a space, percent-encode it (# is %23, / is %2F, ? is %3F, % is %25)")
 	case err != nil:
 		return nil, errors.New("not a valid URL: want scheme://user:password@host:port/path")
@@ -27,9 +23,14 @@ func ParseURL(raw string) (*url.URL, error) {
 	return u, nil
 }
 
-func firstKey(query string) string {
-	key, _, _ := strings.Cut(query, "=")
-	return key
+// cutShort says whether a raw '#', '/' or '?' in a password ended the host early,
+// and left the '@' in a later part. Only a query's value may hold one.
+func cutShort(u *url.URL) bool {
+	suspect := u.RawQuery
+	if u.Path != "" || !strings.Contains(u.Host, ":") {
+		suspect, _, _ = strings.Cut(suspect, "=")
+	}
+	return u.Scheme != "file" && strings.Contains(u.EscapedPath()+u.Fragment+suspect, "@")
 }
 
 // URL returns raw without its credentials and query, fit to print.

@@ -62,8 +62,8 @@ func (s Section) decodeStruct(v reflect.Value) error {
 }
 
 func unknownKey(key string, known []string) error {
-	if name, _, cut := strings.Cut(key, ":"); cut {
-		return fmt.Errorf("the key %q needs a space after its colon", name) // The rest may be a secret.
+	if end := strings.IndexAny(key, ":= "); end >= 0 {
+		return fmt.Errorf("the key %q needs a colon and a space after it", key[:end]) // The rest may be a secret.
 	}
 	if guess := Closest(Word(key), known); guess != "" {
 		return fmt.Errorf("unknown key %q: did you mean %s?", key, guess)

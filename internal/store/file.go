@@ -15,6 +15,8 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
+
+	"github.com/spillway/spillway/scaler"
 )
 
 const fileFormat = 1
@@ -88,7 +90,7 @@ func (s *fileStore) read() (map[string][]byte, error) {
 	}
 	var contents fileContents
 	if json.Unmarshal(data, &contents) != nil || contents.Format != fileFormat {
-		return nil, fmt.Errorf("%s is not a state file of format %d, and is left as it is", s.path, fileFormat)
+		return nil, fmt.Errorf("%w: %s is not a state file of format %d", scaler.ErrUnreadable, s.path, fileFormat)
 	}
 	for key, raw := range contents.Records {
 		var record bytes.Buffer

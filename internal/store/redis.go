@@ -3,10 +3,12 @@ package store
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/redis/go-redis/v9"
 
 	"github.com/spillway/spillway/internal/redisconn"
+	"github.com/spillway/spillway/scaler"
 )
 
 // swapScript is atomic, as every script is. No record is empty, so an empty
@@ -40,17 +42,24 @@ func (s *redisStore) Load(ctx context.Context, key string) ([]byte, error) {
 	if errors.Is(err, redis.Nil) {
 		return nil, nil
 	}
-	return raw, redisconn.Explain(err)
+	return raw, s.explain(err)
 }
 
 func (s *redisStore) LoadAll(ctx context.Context) (map[string][]byte, error) {
 	fields, err := s.client.HGetAll(ctx, s.hash).Result()
-	return toBytes(fields), redisconn.Explain(err)
+	return toBytes(fields), s.explain(err)
 }
 
 func (s *redisStore) Swap(ctx context.Context, key string, old, next []byte) (bool, error) {
 	swapped, err := s.client.Eval(ctx, swapScript, []string{s.hash}, key, old, next).Bool()
-	return swapped, redisconn.Explain(err)
+	return swapped, s.explain(err)
+}
+
+func (s *redisStore) explain(err error) error {
+	if redis.HasErrorPrefix(err, "WRONGTYPE") {
+		return fmt.Errorf("%w: the Redis key %s is not a hash", scaler.ErrUnreadable, s.hash)
+	}
+	return redisconn.Explain(err)
 }
 
 func (s *redisStore) Close() error { return s.client.Close() }

@@ -33,7 +33,7 @@ func Open(cfg Config) (Store, error) {
 		return newFile(path)
 	}
 	switch scheme, _, _ := strings.Cut(strings.ToLower(cfg.URL), ":"); {
-	case strings.HasPrefix(scheme, "redis"):
+	case scheme == "redis" || scheme == "rediss" || scheme == "unix":
 		return newRedis(cfg, name)
 	case scheme == "postgres" || scheme == "postgresql":
 		return newPostgres(cfg.URL, name)

@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -106,7 +107,7 @@ func TestWhatIsNotStateIsLeftAlone(t *testing.T) {
 		s := open(t, store.Config{URL: url})
 		_, loadErr := s.Load(t.Context(), "k")
 		_, allErr := s.LoadAll(t.Context())
-		if swapped, err := s.Swap(t.Context(), "k", nil, []byte("1")); swapped || err == nil || loadErr == nil || allErr == nil {
+		if swapped, err := s.Swap(t.Context(), "k", nil, []byte("1")); swapped || err == nil || !errors.Is(loadErr, scaler.ErrUnreadable) || !errors.Is(allErr, scaler.ErrUnreadable) {
 			t.Errorf("got %t, %v, %v, %v; want three errors", swapped, err, loadErr, allErr)
 		}
 	}
@@ -137,7 +138,8 @@ func TestAFullRedisStillTakesState(t *testing.T) {
 
 func TestErrorsHoldNoPassword(t *testing.T) {
 	addr := testenv.FreeAddr(t)
-	for _, url := range []string{"redis://:hunter2@" + addr, "postgres://u:hunter2@" + addr, "mysql://u:hunter2@" + addr, "redis://:hunter2#@" + addr, "hunter2", "file:"} {
+	for _, url := range []string{"redis://:hunter2@" + addr, "postgres://u:hunter2@" + addr, "mysql://u:hunter2@" + addr, "redis://:hunter2#@" + addr, "redis://:/hunter2@" + addr, "redis://:?hunter2=@" + addr,
+		"redis://:p@127.0.0.1/hunter2@" + addr, "postgres://127.0.0.1:/hunter2@" + addr, "postgress:/u:hunter2@" + addr, "hunter2", "file:"} {
 		s, err := store.Open(store.Config{URL: url})
 		if err == nil {
 			_, err = s.Load(t.Context(), "k")

@@ -122,7 +122,7 @@ func (p *provider) checkMaintenance(ctx context.Context) error {
 	})
 	switch {
 	case err != nil:
-		return fmt.Errorf("check for maintenance mode: %w", explain(err))
+		return fmt.Errorf("%w: check for maintenance mode: %w", scaler.ErrNotApplied, explain(err))
 	case app.Maintenance:
 		return fmt.Errorf("the app is %w", scaler.ErrMaintenance)
 	}
@@ -144,6 +144,8 @@ func (p *provider) write(ctx context.Context, change scaler.Change) error {
 	case mayHaveLanded:
 		// Whatever the last try was told, an earlier one may have been applied.
 		return err
+	case refused && refusal.status == http.StatusTooManyRequests:
+		return fmt.Errorf("%w: %w", scaler.ErrNotApplied, refusal)
 	case refused && refusal.overLimit() && change.Workers > change.Previous:
 		return fmt.Errorf("%w: %w", &scaler.LimitError{Workers: p.ceiling(ctx, refusal, change)}, refusal)
 	}

@@ -15,7 +15,6 @@ import (
 	"testing"
 
 	"github.com/spillway/spillway/internal/testenv"
-	"github.com/spillway/spillway/rules"
 )
 
 // A project is what "docker-compose config" makes of the file.
@@ -104,9 +103,6 @@ func (s stack) start(t *testing.T, name string, entrypoint ...string) {
 			t.Fatal(err)
 		}
 		text := local(string(data))
-		if filepath.Base(m.Source) == "spillway.rules.yml" {
-			text = rules.File()
-		}
 		dir := filepath.Join(root, filepath.Dir(m.Target))
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			t.Fatal(err)
