@@ -38,7 +38,7 @@ func post(h http.Handler, body io.Reader) *httptest.ResponseRecorder {
 }
 
 func TestWebhooks(t *testing.T) {
-	swap := func(text, old, next string) string { return strings.ReplaceAll(text, old, next) }
+	swap := strings.ReplaceAll
 	for name, c := range map[string]struct {
 		body          string
 		status, count int

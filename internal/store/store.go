@@ -32,13 +32,13 @@ func Open(cfg Config) (Store, error) {
 	if path, ok := FilePath(cfg.URL); ok {
 		return newFile(path)
 	}
-	switch scheme, _, _ := strings.Cut(strings.ToLower(cfg.URL), ":"); {
-	case scheme == "redis" || scheme == "rediss" || scheme == "unix":
+	switch scheme, _, _ := strings.Cut(strings.ToLower(cfg.URL), ":"); scheme {
+	case "redis", "rediss", "unix":
 		return newRedis(cfg, name)
-	case scheme == "postgres" || scheme == "postgresql":
+	case "postgres", "postgresql":
 		return newPostgres(cfg.URL, name)
 	}
-	return nil, fmt.Errorf("url: %s is not allowed: want redis://, rediss://, postgres:// or file:", secret.URL(cfg.URL))
+	return nil, fmt.Errorf("url: %s is not allowed: want a redis://, rediss://, postgres:// or file: URL", secret.URL(cfg.URL))
 }
 
 // FilePath returns the path of a file: URL, which may be relative.

@@ -146,10 +146,10 @@ func (r *rig) configFile(text string) string {
 // addresses changed.
 func (r *rig) alertmanager(scalers ...*spillway) *testenv.Server {
 	text := strings.Replace(testenv.ReadFile(r.t, "rules/alertmanager.yml"), "/run/secrets/spillway_token", testenv.WriteFile(r.t, r.dir, "token", webhookToken), 1)
-	hook := strings.Index(text, "      - url:")
-	config := text[:hook]
+	const item = "      - url:"
+	config, hook, _ := strings.Cut(text, item)
 	for _, s := range scalers {
-		config += strings.Replace(text[hook:], "spillway:10763", s.addr, 1)
+		config += item + strings.Replace(hook, "spillway:10763", s.addr, 1)
 	}
 	return testenv.StartAlertmanager(r.t, config)
 }
