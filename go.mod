@@ -1,7 +1,7 @@
 module github.com/spillway/spillway
 
 // +heroku install ./cmd/spillway
-go 1.26.7
+go 1.26.8
 
 require (
 	github.com/agnivade/levenshtein v1.2.2

@@ -73,7 +73,7 @@ func (t *target) overtaken(d decision, before, after state) *Result {
 		return held
 	case before.Intent != nil || len(before.Doubts) > 0:
 		// This decision may have made its change already, under the person's.
-	case t.Policy.Kind == policyStep && before.Depth == 0 && d.action == ScaleUp && d.workers == nil:
+	case t.Policy.Kind == policyStep && before.Depth == 0 && d.action == scaleUp && d.workers == nil:
 		return nil // An event starts from whatever count is live.
 	}
 	return refuse(outcomeManualChange, fmt.Sprintf("someone else changed the count from %d to %d, which is the new baseline", before.Workers, after.Workers))
@@ -98,7 +98,7 @@ func (t *target) act(ctx context.Context, d decision, st state) *Result {
 		Baseline: st.Baseline, Depth: st.depthAt(workers), Policy: t.Policy.Kind,
 	})
 	limit, limited := errors.AsType[*LimitError](callErr)
-	if limited && d.action == ScaleUp {
+	if limited && d.action == scaleUp {
 		return t.goToCeiling(ctx, d, st, min(limit.Workers, workers-1))
 	}
 	certain := limited || errors.Is(callErr, ErrRejected) || errors.Is(callErr, ErrMaintenance) || errors.Is(callErr, ErrNotApplied)
@@ -118,7 +118,7 @@ func (t *target) act(ctx context.Context, d decision, st state) *Result {
 	return &Result{Outcome: outcomeApplied, Reason: fmt.Sprintf("from %d to %d: %s", st.Workers, workers, d.reason)}
 }
 
-func (t *target) call(ctx context.Context, action Action, deadline time.Time, change Change) error {
+func (t *target) call(ctx context.Context, action direction, deadline time.Time, change Change) error {
 	// Past the deadline another replica may take over, so no call may begin.
 	left := deadline.Sub(t.now())
 	if left <= 0 {
@@ -129,7 +129,7 @@ func (t *target) call(ctx context.Context, action Action, deadline time.Time, ch
 	switch {
 	case t.Provider == nil:
 		return nil
-	case action == ScaleUp:
+	case action == scaleUp:
 		return t.Provider.ScaleUp(ctx, change)
 	}
 	return t.Provider.ScaleDown(ctx, change)

@@ -13,10 +13,10 @@ import (
 func parseDecision(labels, annotations map[string]string) (decision, error) {
 	d := decision{
 		target: strings.TrimSpace(labels["target"]),
-		action: Action(strings.ToLower(strings.TrimSpace(labels["spillway_action"]))),
+		action: direction(strings.ToLower(strings.TrimSpace(labels["spillway_action"]))),
 		reason: describe(labels),
 	}
-	if d.action != ScaleUp && d.action != ScaleDown {
+	if d.action != scaleUp && d.action != scaleDown {
 		return d, fmt.Errorf("the label spillway_action is %s: want scale_up or scale_down", quote(labels["spillway_action"]))
 	}
 	if d.target == "" {

@@ -2,13 +2,13 @@ package scaler
 
 import "time"
 
-// An Action is the direction of a decision.
-type Action string
+// A direction is the way in which a decision moves the count.
+type direction string
 
 // The values of an alert's label spillway_action.
 const (
-	ScaleUp   Action = "scale_up"
-	ScaleDown Action = "scale_down"
+	scaleUp   direction = "scale_up"
+	scaleDown direction = "scale_down"
 )
 
 // An Outcome says what became of an alert. It is the label "outcome" of
@@ -57,7 +57,7 @@ func refuse(o Outcome, reason string) *Result { return &Result{Outcome: o, Reaso
 // A decision is a firing alert that asks for a change.
 type decision struct {
 	target string
-	action Action
+	action direction
 	// revision and workers are nil, and measuredAt zero, if the alert has none.
 	revision   *int64
 	workers    *int

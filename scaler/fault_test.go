@@ -58,7 +58,7 @@ func TestALocalPoolStartsAnew(t *testing.T) {
 func TestAFailedDecisionCanBeSentAgain(t *testing.T) {
 	f := newFixture(t, 1)
 	f.up("applied", 2)
-	alert := f.alert(scaler.ScaleDown)
+	alert := f.alert(scaleDown)
 	f.pool.onWrite = failing(false, errors.New("429"))
 	for range 3600 {
 		f.send(alert, nil, "provider_failed", 2)
@@ -110,14 +110,14 @@ func TestAPlansCeiling(t *testing.T) {
 		}
 		return true, nil
 	}
-	f.send(f.alert(scaler.ScaleUp), workers(14), "applied", 10)
-	f.send(f.alert(scaler.ScaleUp), workers(14), "at_maximum", 10)
+	f.send(f.alert(scaleUp), workers(14), "applied", 10)
+	f.send(f.alert(scaleUp), workers(14), "at_maximum", 10)
 	if !slices.Equal(f.pool.writes, []int{14, 10}) || !strings.Contains(f.log.String(), "level=WARN") {
 		t.Errorf("the writes were %v, and the log:\n%s", f.pool.writes, f.log)
 	}
 	f.pool.onWrite = nil // The plan is upgraded.
 	f.wait(16 * time.Minute)
-	f.send(f.alert(scaler.ScaleUp), workers(14), "applied", 14)
+	f.send(f.alert(scaleUp), workers(14), "applied", 14)
 }
 
 func TestUnreadableStateIsLeftAlone(t *testing.T) {

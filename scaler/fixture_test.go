@@ -13,6 +13,8 @@ import (
 	"github.com/spillway/spillway/scaler"
 )
 
+const scaleUp, scaleDown = "scale_up", "scale_down"
+
 // A pool is a provider that a test can steer.
 type pool struct {
 	mu           sync.Mutex
@@ -100,8 +102,8 @@ func (f *fixture) wait(d time.Duration) {
 func (f *fixture) status() scaler.Status { return f.Status()[0] }
 
 // alert returns the labels of a decision on the present revision.
-func (f *fixture) alert(action scaler.Action) map[string]string {
-	return map[string]string{"target": "w", "spillway_action": string(action), "revision": strconv.FormatInt(f.status().Revision, 10)}
+func (f *fixture) alert(action string) map[string]string {
+	return map[string]string{"target": "w", "spillway_action": action, "revision": strconv.FormatInt(f.status().Revision, 10)}
 }
 
 // send hands the scaler an alert, and checks the outcome and the count after it.
@@ -114,12 +116,12 @@ func (f *fixture) send(labels, annotations map[string]string, outcome scaler.Out
 
 func (f *fixture) up(outcome scaler.Outcome, count int) {
 	f.t.Helper()
-	f.send(f.alert(scaler.ScaleUp), nil, outcome, count)
+	f.send(f.alert(scaleUp), nil, outcome, count)
 }
 
 func (f *fixture) down(outcome scaler.Outcome, count int) {
 	f.t.Helper()
-	f.send(f.alert(scaler.ScaleDown), nil, outcome, count)
+	f.send(f.alert(scaleDown), nil, outcome, count)
 }
 
 func workers(n int) map[string]string { return map[string]string{"workers": strconv.Itoa(n)} }

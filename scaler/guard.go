@@ -70,14 +70,14 @@ func (t *target) admit(d decision, st state, now time.Time) *Result {
 	if d.revision == nil {
 		// Nothing tells a repeat of this alert from a new one, so time must.
 		last := st.LastAction
-		if d.action == ScaleUp {
+		if d.action == scaleUp {
 			last = st.LastUp
 		}
 		if wait := last.Add(t.Policy.AlertInterval).Sub(now); wait > 0 {
 			return refuse(outcomeTooSoon, fmt.Sprintf("the alert interval has %s to go", wait.Round(time.Second)))
 		}
 	}
-	if age := now.Sub(d.measuredAt); d.action == ScaleDown && !d.measuredAt.IsZero() && age.Abs() > maxEvidenceAge {
+	if age := now.Sub(d.measuredAt); d.action == scaleDown && !d.measuredAt.IsZero() && age.Abs() > maxEvidenceAge {
 		return refuse(outcomeOldEvidence, fmt.Sprintf("the measurement is %s old, by this host's clock", age.Round(time.Second)))
 	}
 	return nil
@@ -91,7 +91,7 @@ func (t *target) aim(d decision, st state, now time.Time) (int, *Result) {
 	switch {
 	case d.workers != nil:
 		want = *d.workers
-	case d.action == ScaleUp:
+	case d.action == scaleUp:
 		want = st.Workers + 1
 	case t.Policy.Kind == policyStep:
 		want = st.Baseline
@@ -101,11 +101,11 @@ func (t *target) aim(d decision, st state, now time.Time) (int, *Result) {
 	want = min(max(want, b.min), b.max)
 
 	switch {
-	case d.action == ScaleUp && want > st.Workers, d.action == ScaleDown && want < st.Workers:
+	case d.action == scaleUp && want > st.Workers, d.action == scaleDown && want < st.Workers:
 		return want, nil
-	case d.action == ScaleUp && st.Workers >= b.max:
+	case d.action == scaleUp && st.Workers >= b.max:
 		return 0, refuse(outcomeAtMaximum, fmt.Sprintf("the count is %d, and the maximum is %d", st.Workers, b.max))
-	case d.action == ScaleDown && st.Workers <= b.min:
+	case d.action == scaleDown && st.Workers <= b.min:
 		return 0, refuse(outcomeAtMinimum, fmt.Sprintf("the count is %d, and the minimum is %d", st.Workers, b.min))
 	}
 	return 0, refuse(outcomeNoChange, fmt.Sprintf("from %d to %d is no %s", st.Workers, want, d.action))

@@ -34,7 +34,7 @@ func TestAnEventStepsUpToTheMaximumAndReturns(t *testing.T) {
 
 func TestEachOutcomeIsLoggedAndCounted(t *testing.T) {
 	f := newFixture(t, 1)
-	alert := f.alert(scaler.ScaleUp)
+	alert := f.alert(scaleUp)
 	f.send(alert, nil, "applied", 2)
 	for range 3 {
 		f.send(alert, nil, "stale_revision", 2)
@@ -55,7 +55,7 @@ spillway_scaler_decisions_total{action="scale_up",outcome="stale_revision",targe
 
 func TestTwoReplicasTakeOneStep(t *testing.T) {
 	f := newFixture(t, 1)
-	other, alert := f.replica(), f.alert(scaler.ScaleUp)
+	other, alert := f.replica(), f.alert(scaleUp)
 	var meanwhile scaler.Result
 	f.pool.onWrite = func(scaler.Change) (bool, error) {
 		meanwhile = other.Handle(t.Context(), alert, nil)
@@ -82,30 +82,30 @@ func TestAnAlertWithoutRevisionIsHeldToTheInterval(t *testing.T) {
 
 func TestAnAbsoluteCountIsClampedAndKeepsItsDirection(t *testing.T) {
 	f := newFixture(t, 4, ratePolicy(2, 10))
-	f.send(f.alert(scaler.ScaleUp), workers(3), "no_change", 4)
-	f.send(f.alert(scaler.ScaleDown), workers(9), "no_change", 4)
-	f.send(f.alert(scaler.ScaleUp), map[string]string{"workers": "1e+30"}, "applied", 10)
-	f.send(f.alert(scaler.ScaleDown), map[string]string{"workers": " 6.2 "}, "applied", 7)
+	f.send(f.alert(scaleUp), workers(3), "no_change", 4)
+	f.send(f.alert(scaleDown), workers(9), "no_change", 4)
+	f.send(f.alert(scaleUp), map[string]string{"workers": "1e+30"}, "applied", 10)
+	f.send(f.alert(scaleDown), map[string]string{"workers": " 6.2 "}, "applied", 7)
 	f.down("applied", 6)
-	f.send(f.alert(scaler.ScaleDown), workers(0), "applied", 2)
+	f.send(f.alert(scaleDown), workers(0), "applied", 2)
 	for _, bad := range []string{"NaN", "+Inf", "-1", "many"} {
-		f.send(f.alert(scaler.ScaleUp), map[string]string{"workers": bad}, "invalid", 2)
+		f.send(f.alert(scaleUp), map[string]string{"workers": bad}, "invalid", 2)
 	}
 }
 
 func TestOldEvidenceShrinksNothingAndAsksAgain(t *testing.T) {
 	f := newFixture(t, 1)
 	f.up("applied", 2)
-	alert, measured := f.alert(scaler.ScaleDown), map[string]string{"measured_at": strconv.FormatInt(f.now.Unix(), 10)}
+	alert, measured := f.alert(scaleDown), map[string]string{"measured_at": strconv.FormatInt(f.now.Unix(), 10)}
 	f.wait(91 * time.Second)
 	f.send(alert, measured, "old_evidence", 2)
-	if f.alert(scaler.ScaleDown)["revision"] == alert["revision"] {
+	if f.alert(scaleDown)["revision"] == alert["revision"] {
 		t.Error("the revision is the same, so no new alert would come")
 	}
 	f.now = f.now.Add(-182 * time.Second) // The sender's clock is far ahead.
-	f.send(f.alert(scaler.ScaleDown), measured, "old_evidence", 2)
+	f.send(f.alert(scaleDown), measured, "old_evidence", 2)
 	f.now = f.now.Add(181 * time.Second)
-	f.send(f.alert(scaler.ScaleDown), measured, "applied", 1)
+	f.send(f.alert(scaleDown), measured, "applied", 1)
 }
 
 func TestAPersonsChange(t *testing.T) {
@@ -153,7 +153,7 @@ func TestAPersonsChange(t *testing.T) {
 		f.pool.count = 12
 		f.wait(time.Minute)
 		f.wait(15*time.Minute - time.Second)
-		f.send(f.alert(scaler.ScaleDown), workers(1), "at_minimum", 12)
+		f.send(f.alert(scaleDown), workers(1), "at_minimum", 12)
 		f.wait(time.Second)
 		f.down("applied", 10)
 	})
@@ -162,8 +162,8 @@ func TestAPersonsChange(t *testing.T) {
 func TestStepBeginsFromTheCountThatRateLeft(t *testing.T) {
 	for _, first := range []int{0, 10} {
 		f := newFixture(t, first, ratePolicy(0, 20))
-		f.Handle(t.Context(), f.alert(scaler.ScaleDown), workers(6))
-		f.Handle(t.Context(), f.alert(scaler.ScaleUp), workers(6))
+		f.Handle(t.Context(), f.alert(scaleDown), workers(6))
+		f.Handle(t.Context(), f.alert(scaleUp), workers(6))
 		f.target.Policy = scaler.DefaultPolicy("step")
 		f.restart()
 		f.down("at_minimum", 6)

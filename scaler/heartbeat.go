@@ -105,7 +105,7 @@ func (s *Scaler) pipelineSilent() bool {
 func (s *Scaler) applyFloor(ctx context.Context, t *target) {
 	st := t.look().state
 	d := decision{
-		target: t.Name, action: ScaleUp, revision: &st.Revision, workers: &t.Policy.NoDataWorkers,
+		target: t.Name, action: scaleUp, revision: &st.Revision, workers: &t.Policy.NoDataWorkers,
 		reason: "the alert pipeline is silent, so the floor applies",
 	}
 	if held, _ := hold(st, t.now()); held == nil && st.Seen && st.Workers < min(t.Policy.NoDataWorkers, t.bounds(st, t.now()).max) {

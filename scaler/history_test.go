@@ -67,7 +67,7 @@ type lateWrite struct {
 
 type alert struct {
 	status     string
-	action     scaler.Action
+	action     string
 	revision   int64 // 0 for none.
 	workers    string
 	measuredAt time.Time
@@ -96,7 +96,7 @@ func (w *world) run() {
 		w.now = w.now.Add(2 * time.Minute)
 		r.start(func() { r.Sync(w.t.Context()) })
 		r.finish()
-		w.deliver(r, alert{status: "firing", action: scaler.ScaleDown, revision: r.Status()[0].Revision, measuredAt: w.now})
+		w.deliver(r, alert{status: "firing", action: scaleDown, revision: r.Status()[0].Revision, measuredAt: w.now})
 		r.finish()
 	}
 	if w.count != w.baseline {
@@ -149,9 +149,9 @@ func (w *world) turn() {
 }
 
 func (w *world) newAlert(revision int64) alert {
-	a := alert{status: "firing", action: scaler.ScaleUp, revision: revision, measuredAt: w.now}
+	a := alert{status: "firing", action: scaleUp, revision: revision, measuredAt: w.now}
 	if w.rand.IntN(3) == 0 {
-		a.action = scaler.ScaleDown
+		a.action = scaleDown
 	}
 	switch w.rand.IntN(10) {
 	case 0:
@@ -167,7 +167,7 @@ func (w *world) newAlert(revision int64) alert {
 }
 
 func (w *world) deliver(r *replica, a alert) {
-	labels := map[string]string{"target": "w", "spillway_action": string(a.action)}
+	labels := map[string]string{"target": "w", "spillway_action": a.action}
 	if a.revision > 0 {
 		labels["revision"] = strconv.FormatInt(a.revision, 10)
 	}
@@ -228,9 +228,9 @@ func (w *world) write(count int, d *delivery) {
 		w.fail("2: revision %d makes a second change", d.revision)
 	case d.revision == 0 && w.now.Sub(w.lastUp) < interval:
 		w.fail("2: an alert without a revision acts within the interval")
-	case count < w.count && d.action == scaler.ScaleDown && d.at.Sub(d.measuredAt) > 90*time.Second:
+	case count < w.count && d.action == scaleDown && d.at.Sub(d.measuredAt) > 90*time.Second:
 		w.fail("4: the pool shrinks on old evidence")
-	case count < w.count && d.action != scaler.ScaleDown:
+	case count < w.count && d.action != scaleDown:
 		w.fail("4: a scale-up shrinks the pool")
 	default:
 		w.changedAt[d.revision] = true

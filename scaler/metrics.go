@@ -55,7 +55,7 @@ func newMetrics() *metrics {
 
 // expect starts a target's counters at 0, so that increase() sees its first change.
 func (m *metrics) expect(target string) {
-	for _, action := range []Action{ScaleUp, ScaleDown} {
+	for _, action := range []direction{scaleUp, scaleDown} {
 		m.decisions.WithLabelValues(target, string(action), string(outcomeApplied))
 	}
 }

@@ -215,7 +215,7 @@ func (s *Scaler) report(t *target, d decision, r *Result) Result {
 			}
 		})
 	}
-	if d.action != ScaleUp && d.action != ScaleDown {
+	if d.action != scaleUp && d.action != scaleDown {
 		d.action = ""
 	}
 	s.metrics.decisions.WithLabelValues(r.Target, string(d.action), string(r.Outcome)).Inc()

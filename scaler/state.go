@@ -177,9 +177,9 @@ func (st state) restarted(live int, now time.Time) state {
 
 // applied returns the state once one of Spillway's own writes has landed.
 func (st state) applied(w write, now time.Time) state {
-	action := ScaleDown
+	action := scaleDown
 	if w.Workers > st.Workers {
-		action, st.LastUp = ScaleUp, now
+		action, st.LastUp = scaleUp, now
 	}
 	st = st.noted(now, string(action), w.Workers, w.Reason)
 	st.Depth = st.depthAt(w.Workers)

@@ -129,7 +129,7 @@ func TestHoldSentences(t *testing.T) {
 		w.start(run(app.Embedded), oneTarget(""))
 		path := w.write("state.json", "not JSON")
 		pass(3)
-		w.expect(status.Critical, status.Held, "Holding at 1: the state store failed: "+path+" is not a state file of format 1, and is left as it is.")
+		w.expect(status.Critical, status.Held, "Holding at 1: the stored state cannot be read, and is left as it is: "+path+" is not a state file of format 1.")
 	})
 	scenario(t, "a change is under way", func(_ *testing.T, w *world) {
 		w.changeTakes = 5 * time.Second
