@@ -10,7 +10,9 @@ import (
 	"time"
 
 	dto "github.com/prometheus/client_model/go"
+	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql"
+	"github.com/prometheus/prometheus/storage"
 )
 
 // randomScrapes makes up every metric that the rules read. Values are small, so
@@ -56,7 +58,7 @@ func TestShortcutsChangeNoResult(t *testing.T) {
 		fast.scrape(now.UnixMilli(), scrapes.next([]string{"rate", "rate", "step"}[tick/100]))
 		for i, r := range fast.rules {
 			got, err := fast.evaluate(t.Context(), r, now)
-			want, wantErr := fast.query(t.Context(), r.Expr, now)
+			want, wantErr := plainQuery(t, fast, r.Expr, now)
 			if err != nil || wantErr != nil {
 				t.Fatalf("tick %d, rule %s%s: %v; the engine alone says %v", tick, r.Record, r.Alert, err, wantErr)
 			}
@@ -71,6 +73,21 @@ func TestShortcutsChangeNoResult(t *testing.T) {
 	if results < 3000 {
 		t.Errorf("only %d results were compared", results)
 	}
+}
+
+// plainQuery has the engine parse expr, and shows it every sample.
+func plainQuery(t *testing.T, e *Evaluator, expr string, at time.Time) (promql.Vector, error) {
+	t.Helper()
+	q, err := e.engine.NewInstantQuery(t.Context(), &storage.MockQueryable{MockQuerier: &storage.MockQuerier{
+		SelectMockFunction: func(sorted bool, _ *storage.SelectHints, matchers ...*labels.Matcher) storage.SeriesSet {
+			return querier{db: e.db}.Select(t.Context(), sorted, nil, matchers...)
+		},
+	}}, nil, expr, at)
+	if err != nil {
+		return nil, err
+	}
+	defer q.Close()
+	return q.Exec(t.Context()).Vector()
 }
 
 func spell(v promql.Vector) (lines []string) {

@@ -1,16 +1,10 @@
 package rules
 
 import (
-	"context"
 	"math"
 
-	"github.com/prometheus/prometheus/model/histogram"
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/model/value"
-	"github.com/prometheus/prometheus/storage"
-	"github.com/prometheus/prometheus/tsdb/chunkenc"
-	"github.com/prometheus/prometheus/tsdb/chunks"
-	"github.com/prometheus/prometheus/util/annotations"
 )
 
 // A database holds the metrics that the rules read, each for as long as they
@@ -88,80 +82,3 @@ func (f *family) settle(writer int, at int64) {
 	clear(f.series[len(live):])
 	f.series = live
 }
-
-func (d database) Querier(int64, int64) (storage.Querier, error) {
-	return querier{storage.NoopQuerier(), d}, nil
-}
-
-// A querier selects series. PromQL needs none of the other methods.
-type querier struct {
-	storage.LabelQuerier
-	db database
-}
-
-func (q querier) Select(_ context.Context, _ bool, _ *storage.SelectHints, matchers ...*labels.Matcher) storage.SeriesSet {
-	f := q.db[metricName(matchers)]
-	if f == nil {
-		return storage.EmptySeriesSet()
-	}
-	return &seriesSet{rest: f.series, matchers: matchers}
-}
-
-func metricName(matchers []*labels.Matcher) string {
-	for _, m := range matchers {
-		if m.Name == nameLabel && m.Type == labels.MatchEqual {
-			return m.Value
-		}
-	}
-	return ""
-}
-
-type seriesSet struct {
-	at       *series
-	rest     []*series
-	matchers []*labels.Matcher
-}
-
-func (s *seriesSet) Next() bool {
-	for len(s.rest) > 0 {
-		s.at, s.rest = s.rest[0], s.rest[1:]
-		if s.at.matches(s.matchers) {
-			return true
-		}
-	}
-	return false
-}
-
-func (s *seriesSet) At() storage.Series                { return s.at }
-func (s *seriesSet) Err() error                        { return nil }
-func (s *seriesSet) Warnings() annotations.Annotations { return nil }
-
-func (s *series) matches(matchers []*labels.Matcher) bool {
-	for _, m := range matchers {
-		if m.Name != nameLabel && !m.Matches(s.labels.Get(m.Name)) {
-			return false
-		}
-	}
-	return true
-}
-
-func (s *series) Labels() labels.Labels { return s.labels }
-
-func (s *series) Iterator(reuse chunkenc.Iterator) chunkenc.Iterator {
-	if it, ok := reuse.(interface{ Reset(storage.Samples) }); ok {
-		it.Reset(s)
-		return reuse
-	}
-	return storage.NewListSeriesIterator(s)
-}
-
-func (s *series) Get(i int) chunks.Sample { return &s.samples[i] }
-func (s *series) Len() int                { return len(s.samples) }
-
-func (s *sample) T() int64                      { return s.t }
-func (s *sample) ST() int64                     { return 0 }
-func (s *sample) F() float64                    { return s.v }
-func (s *sample) H() *histogram.Histogram       { return nil }
-func (s *sample) FH() *histogram.FloatHistogram { return nil }
-func (s *sample) Type() chunkenc.ValueType      { return chunkenc.ValFloat }
-func (s *sample) Copy() chunks.Sample           { return new(*s) }

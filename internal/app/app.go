@@ -62,7 +62,7 @@ type App struct {
 	reloading sync.Mutex
 	parts     atomic.Pointer[parts]
 	// own holds the metrics of the scaler and of reloading.
-	own                  *prometheus.Registry
+	own                  []prometheus.Collector
 	reloadOK, reloadedAt prometheus.Gauge
 	firing               atomic.Pointer[[]rules.Alert]
 	work                 sync.WaitGroup
@@ -81,7 +81,7 @@ func New(opts Options) (*App, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := &App{opts: opts, own: prometheus.NewRegistry(), began: opts.Now()}
+	a := &App{opts: opts, began: opts.Now()}
 	a.parts.Store(&parts{})
 	a.firing.Store(new([]rules.Alert))
 	a.reloadOK = prometheus.NewGauge(prometheus.GaugeOpts{
@@ -90,7 +90,7 @@ func New(opts Options) (*App, error) {
 	a.reloadedAt = prometheus.NewGauge(prometheus.GaugeOpts{
 		Name: "spillway_config_last_reload_success_timestamp_seconds", Help: "When the configuration in use was loaded.",
 	})
-	a.own.MustRegister(a.reloadOK, a.reloadedAt)
+	a.own = []prometheus.Collector{a.reloadOK, a.reloadedAt}
 	if opts.Scaler {
 		if err := a.openScaler(cfg); err != nil {
 			return nil, a.inFile(err)
@@ -127,7 +127,7 @@ func (a *App) openScaler(cfg *config.Config) error {
 		opts.HeartbeatTimeout, opts.NoOtherEvaluator = cfg.HeartbeatTimeout, a.opts.Evaluator == External
 	}
 	a.scaler = scaler.New(opts)
-	a.own.MustRegister(a.scaler)
+	a.own = append(a.own, a.scaler)
 	return nil
 }
 

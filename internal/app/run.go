@@ -66,19 +66,18 @@ type reading struct {
 // gather reads the sources, within the timeout, and adds the scaler's metrics.
 func (a *App) gather(ctx context.Context, timeout time.Duration) reading {
 	r := reading{at: a.opts.Now()}
-	gatherer := prometheus.Gatherer(a.own)
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(a.own...)
 	p := a.parts.Load()
 	if e := p.exporter; e != nil {
 		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
 		var measured prometheus.Collector
 		measured, r.sourceErrs = e.Read(ctx)
-		registry := prometheus.NewRegistry()
 		registry.MustRegister(measured)
-		gatherer = prometheus.Gatherers{registry, a.own}
 	}
 	var err error
-	if r.families, err = gatherer.Gather(); err != nil {
+	if r.families, err = registry.Gather(); err != nil {
 		a.opts.Logger.Error("Some metrics were dropped", "err", err)
 	}
 	if ctx.Err() == nil { // A scraper that hung up says nothing about the sources.
