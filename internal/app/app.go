@@ -61,8 +61,7 @@ type App struct {
 
 	reloading sync.Mutex
 	parts     atomic.Pointer[parts]
-	// own holds the metrics of the scaler and of reloading.
-	own                  []prometheus.Collector
+
 	reloadOK, reloadedAt prometheus.Gauge
 	firing               atomic.Pointer[[]rules.Alert]
 	work                 sync.WaitGroup
@@ -90,7 +89,6 @@ func New(opts Options) (*App, error) {
 	a.reloadedAt = prometheus.NewGauge(prometheus.GaugeOpts{
 		Name: "spillway_config_last_reload_success_timestamp_seconds", Help: "When the configuration in use was loaded.",
 	})
-	a.own = []prometheus.Collector{a.reloadOK, a.reloadedAt}
 	if opts.Scaler {
 		if err := a.openScaler(cfg); err != nil {
 			return nil, a.inFile(err)
@@ -127,7 +125,6 @@ func (a *App) openScaler(cfg *config.Config) error {
 		opts.HeartbeatTimeout, opts.NoOtherEvaluator = cfg.HeartbeatTimeout, a.opts.Evaluator == External
 	}
 	a.scaler = scaler.New(opts)
-	a.own = append(a.own, a.scaler)
 	return nil
 }
 

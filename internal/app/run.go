@@ -67,7 +67,10 @@ type reading struct {
 func (a *App) gather(ctx context.Context, timeout time.Duration) reading {
 	r := reading{at: a.opts.Now()}
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(a.own...)
+	registry.MustRegister(a.reloadOK, a.reloadedAt)
+	if a.scaler != nil {
+		registry.MustRegister(a.scaler)
+	}
 	p := a.parts.Load()
 	if e := p.exporter; e != nil {
 		ctx, cancel := context.WithTimeout(ctx, timeout)
