@@ -91,6 +91,12 @@ targets:
 	if ran := len(app.Waits(t)); ran != pushed {
 		t.Errorf("%d of %d jobs ran", ran, pushed)
 	}
+	// A heartbeat that falls in Sidekiq's exit lists it again, so stop just after one.
+	worker := r.redis.Client.SRandMember(t.Context(), "processes").Val()
+	beat := r.redis.Client.HGet(t.Context(), worker, "beat").Val()
+	testenv.Eventually(t, patience, "the worker's next heartbeat", func() bool {
+		return r.redis.Client.HGet(t.Context(), worker, "beat").Val() != beat
+	})
 	s.Stop()
 	if left := r.redis.Client.SCard(t.Context(), "processes").Val(); left != 0 {
 		t.Errorf("%d workers outlived Spillway", left)
