@@ -42,7 +42,7 @@ services:
       # The same as the secret spillway_token, which Alertmanager sends.
       SPILLWAY_WEBHOOK_TOKEN: spillway-demo
     volumes:
-      - ./internal/demo/spillway.yml:/etc/spillway/spillway.yml:ro
+      - ./internal/command/demo/spillway.yml:/etc/spillway/spillway.yml:ro
     ports: ["127.0.0.1:10763:10763"]
 
   prometheus:

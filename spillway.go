@@ -13,9 +13,9 @@ import (
 	"github.com/prometheus/common/version"
 
 	"github.com/spillway/spillway/exporter"
-	"github.com/spillway/spillway/internal/cli"
-	"github.com/spillway/spillway/internal/kinds"
-	"github.com/spillway/spillway/internal/setting"
+	"github.com/spillway/spillway/internal/base/setting"
+	"github.com/spillway/spillway/internal/command/cli"
+	"github.com/spillway/spillway/internal/service/kinds"
 	"github.com/spillway/spillway/scaler"
 )
 

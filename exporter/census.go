@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/spillway/spillway/internal/glob"
+	"github.com/spillway/spillway/internal/base/glob"
 )
 
 // forgetAfter is how long a queue that its source no longer lists reads as empty.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/spillway/spillway/internal/metric"
+	"github.com/spillway/spillway/internal/base/metric"
 )
 
 type families struct {

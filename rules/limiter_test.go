@@ -11,8 +11,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/spillway/spillway/exporter/overload"
-	"github.com/spillway/spillway/internal/proxy/websim"
-	"github.com/spillway/spillway/internal/store"
+	"github.com/spillway/spillway/internal/command/proxy/websim"
+	"github.com/spillway/spillway/internal/service/store"
 	"github.com/spillway/spillway/rules"
 	"github.com/spillway/spillway/scaler"
 )

@@ -16,9 +16,9 @@ const (
 	ceilingFor = 15 * time.Minute
 )
 
-// decide carries a decision out, or refuses it. The caller holds the turn.
+// decide carries a decision out, or refuses it. The caller holds the lock.
 func (t *target) decide(ctx context.Context, d decision) *Result {
-	if saves := t.look().saves; saves.resting(t.now()) {
+	if saves := t.current().saves; saves.backingOff(t.now()) {
 		return storeRefusal(saves.err)
 	}
 	st, err := t.load(ctx)
@@ -42,7 +42,7 @@ func (t *target) decide(ctx context.Context, d decision) *Result {
 		}
 	}
 	if refusal == nil {
-		_, refusal = t.aim(d, st, t.now())
+		_, refusal = t.countFor(d, st, t.now())
 	}
 	if refusal != nil {
 		return refusal
@@ -82,7 +82,7 @@ func (t *target) overtaken(d decision, before, after state) *Result {
 // act records the intent, calls the provider, and records what came of it.
 func (t *target) act(ctx context.Context, d decision, st state) *Result {
 	now := t.now()
-	workers, refusal := t.aim(d, st, now)
+	workers, refusal := t.countFor(d, st, now)
 	if refusal != nil {
 		return refusal
 	}
@@ -159,7 +159,7 @@ func (t *target) goToCeiling(ctx context.Context, d decision, st state, allowed 
 		st.Intent, st.Ceiling = nil, &ceiling{Workers: allowed, Until: t.now().Add(ceilingFor)}
 		return st
 	})
-	capped := t.look().state
+	capped := t.current().state
 	if held, _ := hold(capped, t.now()); held != nil {
 		return held
 	}

@@ -10,13 +10,13 @@ import (
 // A dryProvider reads a real provider, and only pretends to write to it.
 type dryProvider struct {
 	real Provider
-	*pretence
+	*dryCount
 }
 
-type pretence struct {
-	// pretended stands in for the real count for as long as that stays at actual.
-	pretended *int
-	actual    int
+type dryCount struct {
+	// decided stands in for the real count for as long as that stays at actual.
+	decided *int
+	actual  int
 }
 
 func (p *dryProvider) Workers(ctx context.Context) (int, error) {
@@ -24,15 +24,15 @@ func (p *dryProvider) Workers(ctx context.Context) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	if p.pretended != nil && live == p.actual {
-		return *p.pretended, nil
+	if p.decided != nil && live == p.actual {
+		return *p.decided, nil
 	}
-	p.pretended, p.actual = nil, live
+	p.decided, p.actual = nil, live
 	return live, nil
 }
 
 func (p *dryProvider) ScaleUp(_ context.Context, c Change) error {
-	p.pretended = &c.Workers
+	p.decided = &c.Workers
 	return nil
 }
 

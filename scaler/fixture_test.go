@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/spillway/spillway/internal/store"
+	"github.com/spillway/spillway/internal/service/store"
 	"github.com/spillway/spillway/internal/testenv"
 	"github.com/spillway/spillway/scaler"
 )

@@ -83,9 +83,9 @@ func (t *target) admit(d decision, st state, now time.Time) *Result {
 	return nil
 }
 
-// aim returns the count that a decision leads to, which is within bounds and in
+// countFor returns the count that a decision leads to, which is within bounds and in
 // the decision's direction.
-func (t *target) aim(d decision, st state, now time.Time) (int, *Result) {
+func (t *target) countFor(d decision, st state, now time.Time) (int, *Result) {
 	b := t.bounds(st, now)
 	var want int
 	switch {

@@ -248,7 +248,7 @@ func TestATargetWithoutAProviderPretends(t *testing.T) {
 	}
 	f.target.Provider, f.target.Pool = f.pool, "test"
 	if f.restart(); len(f.Abandoned()) > 0 || f.status().Baseline != 1 {
-		t.Errorf("pretended workers carry over: %v, %+v", f.Abandoned(), f.status())
+		t.Errorf("decided workers carry over: %v, %+v", f.Abandoned(), f.status())
 	}
 }
 

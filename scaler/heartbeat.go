@@ -101,9 +101,9 @@ func (s *Scaler) pipelineSilent() bool {
 }
 
 // applyFloor does the work of the rule SpillwayScaleToFloor while no rule can be
-// heard. The caller holds the turn.
+// heard. The caller holds the lock.
 func (s *Scaler) applyFloor(ctx context.Context, t *target) {
-	st := t.look().state
+	st := t.current().state
 	d := decision{
 		target: t.Name, action: scaleUp, revision: &st.Revision, workers: &t.Policy.NoDataWorkers,
 		reason: "the alert pipeline is silent, so the floor applies",

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/spillway/spillway/internal/store"
+	"github.com/spillway/spillway/internal/service/store"
 	"github.com/spillway/spillway/scaler"
 )
 

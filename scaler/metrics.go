@@ -3,7 +3,7 @@ package scaler
 import (
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/spillway/spillway/internal/metric"
+	"github.com/spillway/spillway/internal/base/metric"
 )
 
 type metrics struct {

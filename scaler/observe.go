@@ -36,9 +36,9 @@ func providerRefusal(err error) *Result {
 	return refuse(outcomeFailed, err.Error())
 }
 
-// read asks the provider for its count, unless it is being given a rest.
+// read asks the provider for its count, unless it is backing off after failures.
 func (t *target) read(ctx context.Context, st state) (int, error) {
-	if v := t.look(); v.reads.resting(t.now()) {
+	if v := t.current(); v.reads.backingOff(t.now()) {
 		return 0, v.reads.err
 	}
 	live, err := t.count(ctx, st)
@@ -118,10 +118,10 @@ func (t *target) reconcile(ctx context.Context, st state) (state, *Result) {
 	return next, refusal
 }
 
-// refresh takes in a record that was read without the turn, and reads the
-// provider if that is due. The caller holds the turn.
+// refresh takes in a record that was read without the lock, and reads the
+// provider if that is due. The caller holds the lock.
 func (t *target) refresh(ctx context.Context, raw []byte) {
-	v := t.look()
+	v := t.current()
 	st := v.state
 	if t.due(v) || v.loadErr != nil || !bytes.Equal(raw, v.raw) {
 		var err error
@@ -130,7 +130,7 @@ func (t *target) refresh(ctx context.Context, raw []byte) {
 		}
 	}
 	switch {
-	case !t.due(t.look()):
+	case !t.due(t.current()):
 	case t.mode.acts():
 		t.reconcile(ctx, st)
 	default:
@@ -144,7 +144,7 @@ func (t *target) due(v view) bool {
 	switch {
 	case t.mode == WrongHost:
 		return false // The platform's rate limit is shared with the host that acts.
-	case v.reads.resting(now), v.saves.resting(now):
+	case v.reads.backingOff(now), v.saves.backingOff(now):
 		return false
 	case v.reads.err != nil, v.readAt.IsZero(), !st.Seen && t.mode.acts(), st.Intent != nil && !now.Before(st.Intent.Until):
 		return true

@@ -33,10 +33,10 @@ func (s *Scaler) setPause(ctx context.Context, name string, p *pause, kind, reas
 	if t.mode == DryRun {
 		return errors.New("this is a dry run, which stores nothing: send this to a Spillway that acts")
 	}
-	if !t.take(ctx) {
+	if !t.lock(ctx) {
 		return ctx.Err()
 	}
-	defer t.release()
+	defer t.unlock()
 	err := t.update(ctx, func(st state) state {
 		if p == nil && st.Pause == nil {
 			return st

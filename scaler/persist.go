@@ -11,7 +11,7 @@ import (
 
 var errConflict = errors.New("another replica changed the state first")
 
-// load reads the state from the store. The caller holds the turn.
+// load reads the state from the store. The caller holds the lock.
 func (t *target) load(ctx context.Context) (state, error) {
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
@@ -24,7 +24,7 @@ func (t *target) load(ctx context.Context) (state, error) {
 
 // accept makes a record from the store the one that this process knows.
 func (t *target) accept(ctx context.Context, raw []byte) (state, error) {
-	known := t.look()
+	known := t.current()
 	if raw != nil && bytes.Equal(raw, known.raw) {
 		t.remember(raw, known.state)
 		return known.state, nil
@@ -57,7 +57,7 @@ func (t *target) remember(raw []byte, st state) {
 
 // save replaces the state that was last loaded, unless someone else has.
 func (t *target) save(ctx context.Context, next state) error {
-	known := t.look()
+	known := t.current()
 	if reflect.DeepEqual(next, known.state) {
 		return nil
 	}

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/spillway/spillway/internal/metric"
-	"github.com/spillway/spillway/internal/setting"
+	"github.com/spillway/spillway/internal/base/metric"
+	"github.com/spillway/spillway/internal/base/setting"
 )
 
 const (

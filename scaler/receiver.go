@@ -15,7 +15,7 @@ import (
 	"github.com/go-chi/chi/v5/middleware"
 	"github.com/prometheus/alertmanager/template"
 
-	"github.com/spillway/spillway/internal/httpx"
+	"github.com/spillway/spillway/internal/base/httpx"
 )
 
 const (

@@ -28,8 +28,8 @@ const (
 
 func (m Mode) acts() bool { return m == Active || m == DryRun }
 
-// turnWait is how long a decision waits for another on the same target.
-const turnWait = 5 * time.Second
+// lockWait is how long a decision waits for another on the same target.
+const lockWait = 5 * time.Second
 
 // Options are what a Scaler keeps for its whole life.
 type Options struct {
@@ -84,14 +84,14 @@ func (s *Scaler) SetTargets(targets []Target) error {
 		}
 		t.windows, _ = cfg.Policy.windows() // Validate has checked them.
 		if before := old[cfg.Name]; before != nil && before.key == t.key {
-			t.slot = before.slot
+			t.memory = before.memory
 			t.change(func(v *view) { v.reads.retryAt = time.Time{} }) // The credentials may be new.
 		} else {
-			t.slot = &slot{turn: make(chan struct{}, 1)}
+			t.memory = &memory{locked: make(chan struct{}, 1)}
 			t.view.state, _ = decodeState(nil)
 		}
 		if t.mode == DryRun && t.Provider != nil {
-			t.Provider = &dryProvider{t.Provider, &t.pretence}
+			t.Provider = &dryProvider{t.Provider, &t.dryCount}
 		}
 		next[cfg.Name] = t
 	}
@@ -135,11 +135,11 @@ func (s *Scaler) Sync(ctx context.Context) {
 
 	var wg sync.WaitGroup
 	for _, t := range targets {
-		if !t.tryTake() {
+		if !t.tryLock() {
 			continue
 		}
 		wg.Go(func() {
-			defer t.release()
+			defer t.unlock()
 			t.refresh(ctx, records[t.key])
 			if floor {
 				s.applyFloor(ctx, t)
@@ -179,15 +179,15 @@ func (s *Scaler) decide(ctx context.Context, t *target, d decision) *Result {
 		return refuse(outcomeWrongHost, "the host name regex excludes this host")
 	}
 	// Most alerts are repeats, and need no trip to the store.
-	if st := t.look().state; d.revision != nil && *d.revision < st.Revision {
+	if st := t.current().state; d.revision != nil && *d.revision < st.Revision {
 		return staleRevision(d, st)
 	}
-	wait, cancel := context.WithTimeout(ctx, turnWait)
+	wait, cancel := context.WithTimeout(ctx, lockWait)
 	defer cancel()
-	if !t.take(wait) {
+	if !t.lock(wait) {
 		return refuse(outcomeBusy, "another call for this target is under way")
 	}
-	defer t.release()
+	defer t.unlock()
 	// A sender that hangs up must not cut a change short.
 	return t.decide(context.WithoutCancel(ctx), d)
 }

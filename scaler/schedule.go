@@ -6,7 +6,7 @@ import (
 	"time"
 	_ "time/tzdata" // Schedules must work in an image that has no zone files.
 
-	"github.com/spillway/spillway/internal/setting"
+	"github.com/spillway/spillway/internal/base/setting"
 )
 
 // A Schedule raises the minimum or lowers the maximum in certain hours.

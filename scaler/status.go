@@ -38,7 +38,7 @@ func (s *Scaler) Status() []Status {
 }
 
 func (t *target) status() Status {
-	v, now := t.look(), t.now()
+	v, now := t.current(), t.now()
 	st := v.state
 	if t.mode == Disabled && !v.readAt.IsZero() {
 		history := st.History
@@ -67,9 +67,9 @@ func (t *target) status() Status {
 	case v.loadErr != nil:
 		s.Hold, s.HoldUntil, s.StateError = storeRefusal(v.loadErr), time.Time{}, v.loadErr.Error()
 	case s.Hold != nil:
-	case v.saves.resting(now):
+	case v.saves.backingOff(now):
 		s.Hold, s.HoldUntil = storeRefusal(v.saves.err), v.saves.retryAt
-	case v.reads.resting(now):
+	case v.reads.backingOff(now):
 		s.Hold, s.HoldUntil = providerRefusal(v.reads.err), v.reads.retryAt
 	}
 	return s

@@ -39,10 +39,10 @@ const (
 	maxBackoff      = time.Minute
 )
 
-// A target is a Target at work. A reload replaces it, and keeps its slot.
+// A target is a Target at work. A reload replaces it, and keeps its memory.
 type target struct {
 	Target
-	*slot
+	*memory
 	windows []window
 	key     string
 	store   Store
@@ -51,12 +51,12 @@ type target struct {
 	now     func() time.Time
 }
 
-// A slot is what this process knows of a target.
-type slot struct {
-	// turn is held from loading the state until the last write to it.
-	turn chan struct{}
-	// pretence is a dry run's, and is used only with the turn.
-	pretence pretence
+// A memory is what this process knows of a target.
+type memory struct {
+	// locked is held from loading the state until the last write to it.
+	locked chan struct{}
+	// dryCount is a dry run's, and is used only with the lock.
+	dryCount dryCount
 
 	mu   sync.Mutex
 	view view
@@ -68,7 +68,7 @@ type view struct {
 	// loadErr is from the last load of the state. Saves are followed apart, since
 	// a store can allow the one and refuse the other.
 	loadErr      error
-	saves, reads trouble
+	saves, reads failures
 	// live is the count that the provider gave at readAt.
 	live   int
 	readAt time.Time
@@ -77,51 +77,51 @@ type view struct {
 	loggedAt time.Time
 }
 
-// trouble is a run of failures, and the rest that follows them.
-type trouble struct {
-	err      error
-	failures int
-	retryAt  time.Time
+// failures is a run of failed calls, and the wait that follows them.
+type failures struct {
+	err     error
+	count   int
+	retryAt time.Time
 }
 
-func (t trouble) resting(now time.Time) bool { return t.err != nil && now.Before(t.retryAt) }
+func (t failures) backingOff(now time.Time) bool { return t.err != nil && now.Before(t.retryAt) }
 
-// after returns the trouble that follows one more call, which gave err.
-func (t trouble) after(err error, now time.Time) trouble {
+// after returns the failures that follow one more call, which gave err.
+func (t failures) after(err error, now time.Time) failures {
 	if err == nil {
-		return trouble{}
+		return failures{}
 	}
-	return trouble{err, t.failures + 1, now.Add(backoffAfter(t.failures + 1))}
+	return failures{err, t.count + 1, now.Add(backoffAfter(t.count + 1))}
 }
 
-func (s *slot) look() view {
+func (s *memory) current() view {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.view
 }
 
-func (s *slot) change(f func(*view)) {
+func (s *memory) change(f func(*view)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	f(&s.view)
 }
 
-func (s *slot) take(ctx context.Context) bool {
+func (s *memory) lock(ctx context.Context) bool {
 	select {
-	case s.turn <- struct{}{}:
+	case s.locked <- struct{}{}:
 		return true
 	case <-ctx.Done():
 		return false
 	}
 }
 
-func (s *slot) tryTake() bool {
+func (s *memory) tryLock() bool {
 	select {
-	case s.turn <- struct{}{}:
+	case s.locked <- struct{}{}:
 		return true
 	default:
 		return false
 	}
 }
 
-func (s *slot) release() { <-s.turn }
+func (s *memory) unlock() { <-s.locked }

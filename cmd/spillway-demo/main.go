@@ -8,7 +8,7 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/spillway/spillway/internal/demo"
+	"github.com/spillway/spillway/internal/command/demo"
 )
 
 func main() {

@@ -8,7 +8,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/spillway/spillway/exporter/overload"
-	"github.com/spillway/spillway/internal/proxy/websim"
+	"github.com/spillway/spillway/internal/command/proxy/websim"
 )
 
 const target = websim.Target

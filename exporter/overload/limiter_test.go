@@ -13,7 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/spillway/spillway/exporter/overload"
-	"github.com/spillway/spillway/internal/proxy/websim"
+	"github.com/spillway/spillway/internal/command/proxy/websim"
 	"github.com/spillway/spillway/internal/testenv"
 )
 

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/spillway/spillway/exporter/overload"
-	"github.com/spillway/spillway/internal/proxy/websim"
+	"github.com/spillway/spillway/internal/command/proxy/websim"
 )
 
 // A goal is what a scenario must reach, besides a p90 within the target and recovery within a second.

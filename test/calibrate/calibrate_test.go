@@ -22,9 +22,9 @@ import (
 
 	"github.com/spillway/spillway/exporter"
 	"github.com/spillway/spillway/exporter/sidekiq"
-	"github.com/spillway/spillway/internal/sim"
-	"github.com/spillway/spillway/internal/sim/load"
-	"github.com/spillway/spillway/internal/sim/model"
+	"github.com/spillway/spillway/internal/command/sim"
+	"github.com/spillway/spillway/internal/command/sim/load"
+	"github.com/spillway/spillway/internal/command/sim/world"
 	"github.com/spillway/spillway/internal/testenv"
 	"github.com/spillway/spillway/scaler"
 	"github.com/spillway/spillway/scaler/process"
@@ -71,7 +71,7 @@ func must(t *testing.T, err error) {
 type measured struct {
 	late, workerSeconds float64
 	boot                time.Duration
-	actions             []model.Action
+	actions             []world.Action
 }
 
 func runSidekiq(t *testing.T, l load.Load, o sim.Options) measured {
@@ -153,7 +153,7 @@ func enqueue(ctx context.Context, url string, l load.Load, o sim.Options, start 
 	if err := client.SAdd(ctx, "queues", "default").Err(); err != nil {
 		return err
 	}
-	jobTime, rng := model.LogNormal(o.JobDuration, o.JobSpread), rand.New(rand.NewPCG(o.Seed, 2))
+	jobTime, rng := world.LogNormal(o.JobDuration, o.JobSpread), rand.New(rand.NewPCG(o.Seed, 2))
 	for a := l.Arrivals(o.Seed); a.At != load.Never; a.Next() {
 		time.Sleep(time.Until(start.Add(a.At)))
 		job := fmt.Sprintf(`{"class":"SleepJob","queue":"default","jid":"%024x","args":[%f,%f],"enqueued_at":%[3]f}`,
@@ -180,7 +180,7 @@ func (m *measured) watch(ctx context.Context, source exporter.Source, provider s
 		}
 		now := time.Since(start)
 		if wanted != size {
-			m.actions = append(m.actions, model.Action{At: now.Round(time.Second), Workers: wanted})
+			m.actions = append(m.actions, world.Action{At: now.Round(time.Second), Workers: wanted})
 			added, size = added+max(wanted-size, 0), wanted
 		}
 		m.workerSeconds += float64(max(wanted, len(s.Workers))) * (now - last).Seconds()

@@ -18,10 +18,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/spillway/spillway/exporter/overload"
-	"github.com/spillway/spillway/internal/cli"
-	"github.com/spillway/spillway/internal/config"
-	"github.com/spillway/spillway/internal/kinds"
-	"github.com/spillway/spillway/internal/setting"
+	"github.com/spillway/spillway/internal/base/setting"
+	"github.com/spillway/spillway/internal/command/cli"
+	"github.com/spillway/spillway/internal/service/config"
+	"github.com/spillway/spillway/internal/service/kinds"
 	"github.com/spillway/spillway/internal/testenv"
 )
 
@@ -149,7 +149,7 @@ func TestEverySettingIsDocumented(t *testing.T) {
 
 func TestMetricsAndOutcomes(t *testing.T) {
 	known := []string{"spillway_build_info"}
-	for _, code := range files(t, "exporter/metrics.go", "scaler/metrics.go", "scaler/policy.go", "internal/app/app.go") {
+	for _, code := range files(t, "exporter/metrics.go", "scaler/metrics.go", "scaler/policy.go", "internal/service/app/app.go") {
 		known = append(known, find(`"(spillway_\w+)"`, code)...)
 	}
 	mentions(t, "metrics.md", known...)

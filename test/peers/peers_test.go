@@ -18,7 +18,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/spillway/spillway/exporter/overload"
-	"github.com/spillway/spillway/internal/proxy/websim"
+	"github.com/spillway/spillway/internal/command/proxy/websim"
 )
 
 var full = flag.Bool("full", false, "run every scenario after ten minutes of calm, which takes a few minutes")

@@ -12,7 +12,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/spillway/spillway/internal/pgconn"
+	"github.com/spillway/spillway/internal/base/pgconn"
 )
 
 const (

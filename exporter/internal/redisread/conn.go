@@ -9,7 +9,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/spillway/spillway/exporter"
-	"github.com/spillway/spillway/internal/redisconn"
+	"github.com/spillway/spillway/internal/base/redisconn"
 )
 
 // A Conn reads one Redis database. It is safe for concurrent use.

@@ -20,7 +20,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/spillway/spillway/exporter/overload"
-	"github.com/spillway/spillway/internal/redisconn"
+	"github.com/spillway/spillway/internal/base/redisconn"
 )
 
 const (

@@ -13,7 +13,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/spillway/spillway/exporter"
-	"github.com/spillway/spillway/internal/redisconn"
+	"github.com/spillway/spillway/internal/base/redisconn"
 )
 
 const maxReplicas = 2000

@@ -8,7 +8,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/spillway/spillway/internal/secret"
+	"github.com/spillway/spillway/internal/base/secret"
 )
 
 // MaxReply is the most bytes that a provider reads of one reply.

@@ -1,0 +1,220 @@
+package setting
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// A Section is a set of keys and values that has not been decoded yet. They come
+// from a part of a YAML file and, where that is silent, from defaults. Variables
+// are expanded only in what is decoded, so each half of Spillway needs only its own.
+type Section struct {
+	node     *yaml.Node
+	path     string
+	env      Env
+	defaults map[string]Value
+	hidden   []string
+}
+
+// Parse reads a YAML file.
+func Parse(data []byte, env Env) (Section, error) {
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	s := Section{env: env}
+	for {
+		var doc yaml.Node
+		switch err := decoder.Decode(&doc); {
+		case errors.Is(err, io.EOF):
+			return s, nil
+		case err != nil:
+			return s, explainSyntax(err, data)
+		case isNull(doc.Content[0]):
+		case s.node != nil:
+			return s, fmt.Errorf("line %d: a second document begins: want one", doc.Line)
+		default:
+			s.node = doc.Content[0]
+		}
+	}
+}
+
+var (
+	tabIndent     = regexp.MustCompile(`(?m)^ *\t`)
+	bareReference = regexp.MustCompile(`(?m)[{\[][^"'\n]*\$\{`)
+)
+
+func explainSyntax(err error, data []byte) error {
+	text := strings.TrimPrefix(err.Error(), "yaml: ")
+	switch {
+	case strings.Contains(text, "unknown anchor"):
+		// The name would be the rest of a password that begins with *.
+		text = "a value begins with *, which YAML reads as an alias: put it in quotes"
+	case tabIndent.Match(data):
+		text += " (indent with spaces, not tabs)"
+	case bytes.ContainsRune(data, '\u00a0'):
+		text += " (the file holds a no-break space, as text copied from a web page often does)"
+	case bareReference.Match(data):
+		text += ` (inside { } or [ ], put "${NAME}" in quotes)`
+	}
+	return errors.New("not valid YAML: " + text)
+}
+
+func isNull(n *yaml.Node) bool {
+	return n == nil || n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null"
+}
+
+// WithDefault returns the section with a value for key, should the file have none.
+// A default for a key that the decoded type lacks is ignored.
+func (s Section) WithDefault(key string, v Value) Section {
+	defaults := map[string]Value{key: v}
+	maps.Copy(defaults, s.defaults)
+	s.defaults = defaults
+	return s
+}
+
+// Without returns the section less the keys that its caller has read itself.
+func (s Section) Without(keys ...string) Section {
+	s.hidden = slices.Concat(s.hidden, keys)
+	return s
+}
+
+// An Entry is one key of a section.
+type Entry struct {
+	Key string
+	Section
+	line int
+}
+
+// Entries returns the keys that the file has, in its order.
+func (s Section) Entries() ([]Entry, error) {
+	entries, err := s.entries(s.node, false)
+	return slices.DeleteFunc(entries, func(e Entry) bool { return slices.Contains(s.hidden, Word(e.Key)) }), err
+}
+
+func (s Section) entries(node *yaml.Node, merged bool) ([]Entry, error) {
+	if isNull(node) {
+		return nil, nil
+	}
+	if node.Kind != yaml.MappingNode {
+		return nil, s.at(node.Line, errors.New("want keys and values, as in {kind: …}"))
+	}
+	var own, inherited []Entry
+	lines := map[string]int{}
+	for pair := range slices.Chunk(node.Content, 2) {
+		key, value := pair[0], resolve(pair[1])
+		if key.ShortTag() == "!!merge" && !merged {
+			var err error
+			if inherited, err = s.entries(value, true); err != nil {
+				return nil, err
+			}
+			continue
+		}
+		name := strings.TrimSpace(key.Value)
+		if first, twice := lines[name]; twice {
+			return nil, s.at(key.Line, fmt.Errorf("the key %q is also on line %d", name, first))
+		}
+		lines[name] = key.Line
+		own = append(own, Entry{name, Section{node: value, path: strings.TrimPrefix(s.path+"."+name, "."), env: s.env}, key.Line})
+	}
+	return append(own, slices.DeleteFunc(inherited, func(e Entry) bool { return lines[e.Key] > 0 })...), nil
+}
+
+func resolve(n *yaml.Node) *yaml.Node {
+	if n.Kind == yaml.AliasNode {
+		return n.Alias
+	}
+	return n
+}
+
+func (s Section) entry(key string) (Entry, bool) {
+	entries, _ := s.Entries() // Decode reports the error.
+	i := slices.IndexFunc(entries, func(e Entry) bool { return Word(e.Key) == key && !isNull(e.node) })
+	if i < 0 {
+		return Entry{}, false
+	}
+	return entries[i], true
+}
+
+// Text returns the value of one key, or "" if there is none.
+func (s Section) Text(key string) (string, error) {
+	if _, err := s.Entries(); err != nil {
+		return "", err
+	}
+	if e, ok := s.entry(key); ok {
+		if text, err := e.scalar(); err != nil || strings.TrimSpace(text) != "" {
+			return strings.TrimSpace(text), err
+		}
+	}
+	return s.defaults[key].Text, nil
+}
+
+func (s Section) scalar() (string, error) {
+	if s.node.Kind != yaml.ScalarNode {
+		return "", s.Wrap(errors.New("want a single value, not a list or keys"))
+	}
+	text, err := expand(s.node.Value, s.env)
+	return text, s.Wrap(err)
+}
+
+// Wrap says where a setting that err complains of was written. If the message
+// begins with one of the section's keys, that is the key's line or its variable.
+func (s Section) Wrap(err error) error {
+	if err == nil {
+		return nil
+	}
+	message := err.Error()
+	key := message[:max(0, strings.IndexAny(message, " :["))]
+	if e, ok := s.entry(key); ok {
+		return s.at(e.line, err)
+	}
+	if from := s.defaults[key].From; from != "" && s.node == nil {
+		return errors.New(from + strings.TrimPrefix(message, key))
+	} else if from != "" {
+		err = fmt.Errorf("%w (its default is the variable %s)", err, from)
+	}
+	if s.node == nil {
+		return s.at(0, err)
+	}
+	return s.at(s.node.Line, err)
+}
+
+func (s Section) at(line int, err error) error {
+	if s.path != "" {
+		err = fmt.Errorf("%s: %w", s.path, err)
+	}
+	if line > 0 {
+		err = fmt.Errorf("line %d: %w", line, err)
+	}
+	return err
+}
+
+// Fingerprint is the same for two sections that hold the same settings.
+func (s Section) Fingerprint() string {
+	var b strings.Builder
+	var walk func(*yaml.Node, int)
+	walk = func(n *yaml.Node, depth int) {
+		n = resolve(n)
+		fmt.Fprintf(&b, "%d%q", depth, n.Value)
+		for _, child := range n.Content {
+			if depth < 4 { // No setting is deeper, and an alias can hold itself.
+				walk(child, depth+1)
+			}
+		}
+	}
+	if s.node != nil {
+		walk(s.node, 0)
+	}
+	return fmt.Sprint(b.String(), s.defaults)
+}
+
+// Has says whether the file gives the key a value.
+func (s Section) Has(key string) bool {
+	_, ok := s.entry(key)
+	return ok
+}

@@ -1,0 +1,90 @@
+package check
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/spillway/spillway/exporter"
+	"github.com/spillway/spillway/internal/base/glob"
+	"github.com/spillway/spillway/internal/base/setting"
+	"github.com/spillway/spillway/internal/service/config"
+	"github.com/spillway/spillway/internal/service/status"
+)
+
+// queues warns of what a target watches in vain.
+func (c *checker) queues() {
+	known, unserved := map[string]map[string]bool{}, map[string][]string{}
+	for source, snapshot := range c.Snapshots {
+		known[source] = queueNames(snapshot)
+		for _, q := range c.Reading.Queues(source) {
+			if q.Processes != nil && *q.Processes == 0 && !q.Paused && known[source][q.Name] {
+				for _, target := range c.Watchers.Of(source, q.Name) {
+					unserved[target] = append(unserved[target], fmt.Sprintf("%.80q", q.Name))
+				}
+			}
+		}
+	}
+	reported := map[string]status.Target{}
+	for _, t := range c.report.Targets {
+		reported[t.Name] = t
+	}
+
+	for _, t := range c.Config.Targets {
+		if known[t.Source] == nil {
+			continue
+		}
+		subject, now := "target "+t.Name, reported[t.Name]
+		if t.Limiter != "" && now.State == status.NoData {
+			c.warn(subject, fmt.Sprintf("no replica of the limiter %q reports to the source %s", t.Limiter, t.Source),
+				"start the app, and give its limiter that name and that Redis")
+		}
+		c.missingQueues(t, known[t.Source], now.QueueCount)
+		// A pool at 0 is meant to have no workers.
+		if names := unserved[t.Name]; len(names) > 0 && (now.Workers == nil || *now.Workers > 0) {
+			c.warn(subject, fmt.Sprintf("no worker serves %s: one job there would hold the pool at its maximum", status.Some(names)),
+				"start a worker for each, or list it under exclude_queues in a configuration file")
+		}
+	}
+}
+
+// queueNames returns the queues that a source lists, or that its workers name.
+func queueNames(s exporter.Snapshot) map[string]bool {
+	names := map[string]bool{}
+	for _, q := range s.Queues {
+		names[q.Name] = true
+	}
+	for _, w := range s.Workers {
+		for _, name := range w.Queues {
+			names[name] = true
+		}
+	}
+	return names
+}
+
+// maxGuesses bounds the names that a missing queue's is compared with.
+const maxGuesses = 200
+
+func (c *checker) missingQueues(t config.Target, known map[string]bool, watched int) {
+	subject, where := "target "+t.Name, c.where("targets."+t.Name+".queues", "")
+	for _, name := range t.Queues {
+		if glob.IsPattern(name) || known[name] {
+			continue
+		}
+		fix := "unless the queue is just idle, correct " + where
+		if len(known) <= maxGuesses {
+			if guess := setting.Closest(name, slices.Sorted(maps.Keys(known))); guess != "" {
+				fix = fmt.Sprintf("did you mean %q? Correct %s", guess, where)
+			}
+		}
+		c.warn(subject, fmt.Sprintf("the source %s has no queue %q, so it reads as empty", t.Source, name), fix)
+	}
+	switch {
+	case t.Limiter != "", watched > 0:
+	case len(known) == 0:
+		c.warn(subject, fmt.Sprintf("the source %s has no queue at all", t.Source),
+			"unless it is just idle, see that the database and namespace are those of the workers, in "+c.where("sources."+t.Source, "REDIS_URL and SPILLWAY_REDIS_NAMESPACE"))
+	default:
+		c.warn(subject, fmt.Sprintf("it watches none of the queues of the source %s", t.Source), "unless its queues are just idle, correct "+where)
+	}
+}

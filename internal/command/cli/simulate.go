@@ -1,0 +1,241 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/alecthomas/kingpin/v2"
+	"golang.org/x/term"
+
+	"github.com/spillway/spillway/internal/base/setting"
+	"github.com/spillway/spillway/internal/command/sim"
+	"github.com/spillway/spillway/internal/command/sim/load"
+	"github.com/spillway/spillway/internal/command/sim/report"
+	"github.com/spillway/spillway/internal/service/config"
+)
+
+// A simulation holds the flags of "spillway simulate".
+type simulation struct {
+	*program
+	policies, scenarios         []string
+	target, trace, output, html string
+	prometheus                  load.Range
+	end                         string
+	report                      report.Report
+	// given sets each number that has a flag on the command line. It runs after
+	// the target's settings are taken, so that a flag wins.
+	given  []func() error
+	maxSet bool
+}
+
+func defineSimulate(cmd *kingpin.CmdClause, p *program) func(context.Context) error {
+	s := &simulation{
+		program:    p,
+		report:     report.Report{Options: sim.DefaultOptions(), Price: 0.07},
+		prometheus: load.Range{Length: 24 * time.Hour, Step: 30 * time.Second},
+	}
+	cmd.Flag("policy", "Policy to run; repeatable. One of "+strings.Join(sim.Policies(), ", ")+". By default rate, or the target's, and the last three.").
+		PlaceHolder("NAME").StringsVar(&s.policies)
+	cmd.Flag("target", "Target of the configuration to take the policy from. Not needed if the file has only one.").PlaceHolder("NAME").StringVar(&s.target)
+
+	cmd.Flag("scenario", "Built-in load; repeatable. One of "+strings.Join(load.Scenarios(), ", ")+". By default all.").PlaceHolder("NAME").StringsVar(&s.scenarios)
+	cmd.Flag("trace", "CSV file with the columns time,jobs to replay instead.").PlaceHolder("FILE").StringVar(&s.trace)
+	cmd.Flag("prometheus.url", "Prometheus whose history to replay instead.").PlaceHolder("URL").StringVar(&s.prometheus.URL)
+	cmd.Flag("prometheus.query", "Query for the jobs that arrive in a second. By default those of the target.").PlaceHolder("QUERY").StringVar(&s.prometheus.Query)
+	cmd.Flag("prometheus.end", "End of the history, such as 2024-01-31T09:00:00Z. By default now.").PlaceHolder("TIME").StringVar(&s.end)
+	number(s, cmd.Flag("prometheus.range", "Length of the history."), setting.Duration, &s.prometheus.Length)
+	number(s, cmd.Flag("prometheus.step", "Resolution of the history."), setting.Duration, &s.prometheus.Step)
+
+	o := &s.report.Options
+	number(s, cmd.Flag("job-duration", "Mean time that a job runs."), setting.Duration, &o.JobDuration)
+	number(s, cmd.Flag("job-spread", "Sigma of the log-normal job durations; 0 makes them constant."), setting.Float, &o.JobSpread)
+	number(s, cmd.Flag("concurrency", "Jobs that a worker runs at once."), setting.Int, &o.Concurrency)
+	number(s, cmd.Flag("boot", "Time from asking for a worker to its first job."), setting.Duration, &o.Boot)
+	number(s, cmd.Flag("heartbeat", "Time between a worker's reports; 5s in Sidekiq 6."), setting.Duration, &o.Heartbeat)
+	number(s, cmd.Flag("min-workers", "Smallest pool, and the one to start with."), setting.Int, &o.MinWorkers)
+	number(s, cmd.Flag("max-workers", "Largest pool.").IsSetByUser(&s.maxSet), setting.Int, &o.MaxWorkers)
+	number(s, cmd.Flag("latency-threshold", "Wait beyond which a job is late."), setting.Duration, &o.LatencyThreshold)
+	number(s, cmd.Flag("poll-interval", "Time between evaluations of Spillway's rules."), setting.Duration, &o.Tick)
+	cmd.Flag("seed", "Seed of all that is random.").Default("1").Uint64Var(&o.Seed)
+
+	number(s, cmd.Flag("price", "Price of one worker for an hour."), setting.Float, &s.report.Price)
+	cmd.Flag("output", "Format of the results: table or json.").Default("table").EnumVar(&s.output, "table", "json")
+	cmd.Flag("html", "Also write a report with charts to this file.").PlaceHolder("FILE").StringVar(&s.html)
+	return s.run
+}
+
+// number declares a flag that is spelled as in the configuration, and whose
+// default is what into holds.
+func number[T any](s *simulation, flag *kingpin.FlagClause, parse func(key, text string) (T, error), into *T) {
+	text := flag.PlaceHolder(fmt.Sprint(*into)).String()
+	s.given = append(s.given, func() (err error) {
+		if *text != "" {
+			*into, err = parse("--"+flag.Model().Name, *text)
+		}
+		return err
+	})
+}
+
+func (s *simulation) run(ctx context.Context) error {
+	if err := s.settle(); err != nil {
+		return err
+	}
+	r := &s.report
+	var err error
+	if r.Loads, err = s.loads(ctx); err != nil {
+		return err
+	}
+	if note := r.Loads[0].Note; note != "" {
+		fmt.Fprintln(s.Stderr, note)
+	}
+
+	// The rules make much garbage beside a small heap, so collect it less often.
+	defer debug.SetGCPercent(debug.SetGCPercent(400))
+	stderr, isFile := s.Stderr.(*os.File)
+	progress := &report.Progress{Out: s.Stderr, Terminal: isFile && term.IsTerminal(int(stderr.Fd())), Now: time.Now}
+	for _, policy := range s.policies {
+		result, err := sim.Run(ctx, policy, r.Loads, r.Options, func(done float64) { progress.Update(policy, done) })
+		progress.Clear()
+		if err != nil {
+			return err
+		}
+		r.Results = append(r.Results, result)
+	}
+
+	write := r.Table
+	if s.output == "json" {
+		write = r.JSON
+	}
+	if err := write(s.Stdout); err != nil || s.html == "" {
+		return err
+	}
+	var page bytes.Buffer
+	if err := r.HTML(&page); err != nil {
+		return err
+	}
+	return os.WriteFile(s.html, page.Bytes(), 0o666)
+}
+
+// settle lays the target's settings over the defaults and the flags over those,
+// and checks the result.
+func (s *simulation) settle() error {
+	o := &s.report.Options
+	if s.target != "" || s.configFile != "" {
+		if err := s.takeTarget(); err != nil {
+			return err
+		}
+	}
+	for _, set := range s.given {
+		if err := set(); err != nil {
+			return err
+		}
+	}
+	if p := o.Target; p.Kind == sim.Step && !s.maxSet {
+		reach := o.MinWorkers + p.MaxAdditionalWorkers
+		o.MaxWorkers = min(reach, cmp.Or(p.MaxWorkers, reach))
+	}
+	if s.report.Price < 0 || s.report.Price > 1e12 {
+		return setting.Invalid("--price", s.report.Price, "0 to 1e12")
+	}
+	if len(s.policies) == 0 {
+		s.policies = []string{cmp.Or(o.Target.Kind, sim.Rate), sim.WebhookDB, sim.HPA, sim.LatencyBand}
+	}
+	s.policies = names(s.policies)
+	for _, policy := range s.policies {
+		if !slices.Contains(sim.Policies(), policy) {
+			return setting.Invalid("--policy", policy, "one of "+strings.Join(sim.Policies(), ", "))
+		}
+	}
+	return o.Validate()
+}
+
+// names reads a repeatable flag, whose values may also be lists, without repeats.
+func names(values []string) (list []string) {
+	for name := range strings.SplitSeq(strings.Join(values, ","), ",") {
+		name = strings.ReplaceAll(strings.ToLower(strings.TrimSpace(name)), "_", "-")
+		if !slices.Contains(list, name) {
+			list = append(list, name)
+		}
+	}
+	return list
+}
+
+func (s *simulation) takeTarget() error {
+	cfg, err := config.Load(s.configFile, s.Env)
+	if err != nil {
+		return err
+	}
+	var known []string
+	for _, t := range cfg.Targets {
+		known = append(known, t.Name)
+		if t.Name != s.target && (s.target != "" || len(cfg.Targets) > 1) {
+			continue
+		}
+		if t.Limiter != "" {
+			return fmt.Errorf("the target %s follows a limiter, and only queues can be simulated", t.Name)
+		}
+		o := &s.report.Options
+		s.target, o.Target, o.Tick, o.LatencyThreshold = t.Name, t.Policy, cfg.PollInterval, t.Policy.LatencyThreshold
+		if t.Policy.Kind == sim.Rate {
+			o.MinWorkers, o.MaxWorkers = t.Policy.MinWorkers, t.Policy.MaxWorkers
+		}
+		return nil
+	}
+	return setting.Invalid("--target", s.target, fmt.Sprintf("a configured target: %.200s", strings.Join(known, ", ")))
+}
+
+func (s *simulation) loads(ctx context.Context) ([]load.Load, error) {
+	trace, history := s.trace != "", s.prometheus.URL != ""
+	switch {
+	case trace && history, (trace || history) && len(s.scenarios) > 0:
+		return nil, errors.New("give only one of --scenario, --trace and --prometheus.url")
+	case !history && s.prometheus.Query+s.end != "":
+		return nil, errors.New("--prometheus.query and --prometheus.end need --prometheus.url")
+	case history:
+		l, err := s.history(ctx)
+		return []load.Load{l}, err
+	case trace:
+		f, err := os.Open(s.trace)
+		if err != nil {
+			return nil, err
+		}
+		defer func() { _ = f.Close() }()
+		l, err := load.ReadTrace(s.trace, f)
+		return []load.Load{l}, err
+	case len(s.scenarios) == 0:
+		s.scenarios = load.Scenarios()
+	}
+	var loads []load.Load
+	for _, name := range names(s.scenarios) {
+		l, err := load.Scenario(name, s.report.Options.Seed)
+		if err != nil {
+			return nil, err
+		}
+		loads = append(loads, l)
+	}
+	return loads, nil
+}
+
+func (s *simulation) history(ctx context.Context) (load.Load, error) {
+	r := s.prometheus
+	r.End = time.Now()
+	if s.end != "" {
+		var err error
+		if r.End, err = time.Parse(time.RFC3339, s.end); err != nil {
+			return load.Load{}, setting.Invalid("--prometheus.end", s.end, "a time such as 2024-01-31T09:00:00Z")
+		}
+	}
+	if r.Query == "" && s.target == "" {
+		return load.Load{}, errors.New("--prometheus.url needs --prometheus.query, or a --target that Spillway has been measuring")
+	}
+	r.Query = cmp.Or(r.Query, load.ArrivalsQuery(s.target, r.Step))
+	return r.Fetch(ctx)
+}

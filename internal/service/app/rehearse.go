@@ -1,0 +1,104 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/spillway/spillway/exporter"
+	"github.com/spillway/spillway/internal/service/status"
+	"github.com/spillway/spillway/rules"
+	"github.com/spillway/spillway/scaler"
+)
+
+const (
+	// providerWait allows for the longest timeout that is usual for a provider.
+	providerWait = time.Minute
+	maxParallel  = 32
+)
+
+// A Rehearsal is what one turn of the loop found, and would have done.
+type Rehearsal struct {
+	// Facts are from before any decision.
+	status.Facts
+	// Acts is false if the configuration keeps this host from scaling.
+	Acts bool
+
+	StateURL string
+	StateErr error
+	// Snapshots holds what each source that can be read lists by itself.
+	Snapshots map[string]exporter.Snapshot
+	// Providers and Decisions are by target. A target of kind log has no provider.
+	Providers map[string]ProviderReading
+	Decisions map[string][]scaler.Result
+}
+
+// A ProviderReading is a provider's answer.
+type ProviderReading struct {
+	Workers int
+	Err     error
+}
+
+// Rehearse tries every connection and runs the rules once, in place of Start.
+// The App must have been made with Options.Rehearsal, so that nothing is written.
+func (a *App) Rehearse(ctx context.Context) (Rehearsal, error) {
+	if !a.opts.Rehearsal || a.scaler == nil {
+		return Rehearsal{}, errors.New("only a scaler made for a rehearsal can rehearse")
+	}
+	r := Rehearsal{Acts: a.mode == scaler.Active, StateURL: a.state.URL, Decisions: map[string][]scaler.Result{}}
+	a.probe(ctx, &r)
+	a.scaler.Sync(ctx)
+	metrics := a.gather(ctx, readTimeout)
+	r.Facts = a.facts()
+	r.Mode = scaler.DryRun
+	evaluator, err := rules.NewEvaluator(rules.Options{DecisionsOnly: true})
+	if err != nil {
+		return r, err
+	}
+	alerts, err := evaluator.Tick(ctx, a.opts.Now(), metrics.families)
+	for _, alert := range alerts {
+		result := a.scaler.Handle(ctx, alert.Labels, alert.Annotations)
+		r.Decisions[result.Target] = append(r.Decisions[result.Target], result)
+	}
+	return r, errors.Join(err, ctx.Err())
+}
+
+// probe tries each part by itself, so that one that fails hides no other.
+func (a *App) probe(ctx context.Context, r *Rehearsal) {
+	r.Snapshots, r.Providers = map[string]exporter.Snapshot{}, map[string]ProviderReading{}
+	var mu sync.Mutex
+	var group errgroup.Group
+	group.SetLimit(maxParallel)
+	try := func(timeout time.Duration, read func(context.Context)) {
+		group.Go(func() error {
+			ctx, cancel := context.WithTimeout(ctx, timeout)
+			defer cancel()
+			read(ctx)
+			return nil
+		})
+	}
+
+	try(readTimeout, func(ctx context.Context) { _, r.StateErr = a.store.LoadAll(ctx) })
+	p := a.parts.Load()
+	for name, source := range p.sources {
+		try(readTimeout, func(ctx context.Context) {
+			if snapshot, err := source.it.Read(ctx); err == nil { // The scrape that follows reports an error.
+				mu.Lock()
+				defer mu.Unlock()
+				r.Snapshots[name] = snapshot
+			}
+		})
+	}
+	for name, provider := range p.providers {
+		try(providerWait, func(ctx context.Context) {
+			workers, err := provider.it.Workers(ctx)
+			mu.Lock()
+			defer mu.Unlock()
+			r.Providers[name] = ProviderReading{workers, err}
+		})
+	}
+	_ = group.Wait()
+}

@@ -1,0 +1,169 @@
+// Package config reads Spillway's configuration, from a YAML file or from
+// WebhookDB's variables. Both fill one structure.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/spillway/spillway/internal/base/setting"
+	"github.com/spillway/spillway/internal/service/store"
+	"github.com/spillway/spillway/scaler"
+)
+
+const (
+	maxFileBytes = 4 << 20
+	// DefaultStateURL is where state is kept when no source is in a Redis.
+	DefaultStateURL = "file:spillway-state.json"
+)
+
+// Config is the whole configuration.
+type Config struct {
+	General
+	// Host is the pattern that this host's name must match to act.
+	Host    *regexp.Regexp
+	Sources []Source
+	Targets []Target
+	// Warnings are about settings that look like mistakes.
+	Warnings []string
+
+	state setting.Section
+}
+
+// General holds the top-level settings.
+type General struct {
+	Enabled          bool
+	PollInterval     time.Duration
+	HeartbeatTimeout time.Duration
+}
+
+// A Part is a source or a provider, whose own package knows its settings.
+type Part struct {
+	Kind     string
+	Settings setting.Section
+}
+
+// A Source is a named job system.
+type Source struct {
+	Name string
+	Part
+}
+
+// A Target is a named pool of workers.
+type Target struct {
+	Name string
+	// Source is empty if the target's metrics come from elsewhere.
+	Source                string
+	Queues, ExcludeQueues []string
+	Limiter               string
+	Provider              Part
+	Policy                scaler.Policy
+}
+
+// Load reads the file at path or, if path is empty, the environment alone.
+func Load(path string, env setting.Env) (*Config, error) {
+	if path == "" {
+		return fromEnv(env)
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = f.Close() }()
+	data, err := io.ReadAll(io.LimitReader(f, maxFileBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(data) > maxFileBytes {
+		return nil, fmt.Errorf("%s is larger than %d MiB, which is the limit", path, maxFileBytes>>20)
+	}
+	cfg, err := Parse(data, env)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return cfg, nil
+}
+
+// top is the top level of the file.
+type top struct {
+	Enabled          bool            `yaml:"enabled"`
+	HostnameRegex    string          `yaml:"hostname_regex"`
+	PollInterval     time.Duration   `yaml:"poll_interval"`
+	HeartbeatTimeout time.Duration   `yaml:"heartbeat_timeout"`
+	State            setting.Section `yaml:"state"`
+	Sources          setting.Section `yaml:"sources"`
+	Targets          setting.Section `yaml:"targets"`
+}
+
+// begin decodes the top level over its defaults. Its variables count with a file
+// too, so that AUTOSCALER_ENABLED=false is never ignored by surprise.
+func begin(root setting.Section, env setting.Env, t *top) (*Config, error) {
+	root = root.
+		WithDefault("enabled", env.First("AUTOSCALER_ENABLED")).
+		WithDefault("hostname_regex", env.First("AUTOSCALER_HOSTNAME_REGEX")).
+		WithDefault("poll_interval", env.First("AUTOSCALER_POLL_INTERVAL")).
+		WithDefault("heartbeat_timeout", env.First("SPILLWAY_HEARTBEAT_TIMEOUT"))
+	t.HeartbeatTimeout = 90 * time.Second
+	if err := setting.Decode(root, t); err != nil {
+		return nil, err
+	}
+	host, err := regexp.Compile(t.HostnameRegex)
+	switch {
+	case err != nil:
+		return nil, root.Wrap(setting.Invalid("hostname_regex", t.HostnameRegex, "a regular expression in RE2 syntax ("+err.Error()+")"))
+	case t.PollInterval < 10*time.Millisecond:
+		return nil, root.Wrap(setting.Invalid("poll_interval", t.PollInterval, "0.01 seconds or more"))
+	case t.HeartbeatTimeout <= 10*time.Second:
+		return nil, root.Wrap(setting.Invalid("heartbeat_timeout", t.HeartbeatTimeout, "more than 10 seconds, which is the time between heartbeats"))
+	}
+	return &Config{
+		General: General{Enabled: t.Enabled, PollInterval: t.PollInterval, HeartbeatTimeout: t.HeartbeatTimeout},
+		Host:    host,
+		state:   redisDefaults(t.State, env).WithDefault("url", env.First("SPILLWAY_STATE_URL")).WithDefault("name", env.First("SPILLWAY_STATE_NAME", "SPILLWAY_REDIS_NAMESPACE")),
+	}, nil
+}
+
+func redisDefaults(s setting.Section, env setting.Env) setting.Section {
+	return s.WithDefault("insecure_skip_verify", env.First("SPILLWAY_REDIS_INSECURE_SKIP_VERIFY"))
+}
+
+// State returns the settings of the state store. Without a URL of its own it is
+// the first source's Redis, or else a local file.
+func (c *Config) State() (store.Config, setting.Section, error) {
+	var state store.Config
+	if err := setting.Decode(c.state, &state); err != nil || state.URL != "" {
+		return state, c.state, err
+	}
+	for _, source := range c.Sources {
+		redis, ok, err := source.Redis()
+		if err != nil || ok {
+			state.URL = redis.URL
+			state.InsecureSkipVerify = state.InsecureSkipVerify || redis.InsecureSkipVerify
+			return state, source.Settings, err
+		}
+	}
+	state.URL = DefaultStateURL
+	return state, c.state, nil
+}
+
+// Redis returns the connection of a source that is in a Redis.
+func (s Source) Redis() (conn store.Config, ok bool, err error) {
+	if !slices.Contains([]string{"sidekiq", "rq", "bullmq", "overload"}, s.Kind) {
+		return conn, false, nil
+	}
+	url, urlErr := s.Settings.Text("url")
+	insecure, insecureErr := s.Settings.Text("insecure_skip_verify")
+	if err := errors.Join(urlErr, insecureErr); err != nil {
+		return conn, false, err
+	}
+	conn.URL = url
+	if insecure != "" {
+		conn.InsecureSkipVerify, err = setting.Bool("insecure_skip_verify", insecure)
+	}
+	return conn, true, s.Settings.Wrap(err)
+}

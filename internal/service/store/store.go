@@ -1,0 +1,48 @@
+// Package store keeps the scaler's state, with compare-and-swap, in Redis,
+// PostgreSQL, a file or memory.
+package store
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spillway/spillway/internal/base/secret"
+	"github.com/spillway/spillway/scaler"
+)
+
+// Config is the "state" section of the configuration.
+type Config struct {
+	URL                string `yaml:"url"`
+	InsecureSkipVerify bool   `yaml:"insecure_skip_verify"`
+	// Name keeps apart the state of installations that share a database.
+	Name string `yaml:"name"`
+}
+
+// A Store is a scaler.Store with connections to close.
+type Store interface {
+	scaler.Store
+	io.Closer
+}
+
+// Open returns the store at cfg.URL. It does not connect yet.
+func Open(cfg Config) (Store, error) {
+	name := cmp.Or(cfg.Name, "default")
+	if path, ok := FilePath(cfg.URL); ok {
+		return newFile(path)
+	}
+	switch scheme, _, _ := strings.Cut(strings.ToLower(cfg.URL), ":"); scheme {
+	case "redis", "rediss", "unix":
+		return newRedis(cfg, name)
+	case "postgres", "postgresql":
+		return newPostgres(cfg.URL, name)
+	}
+	return nil, fmt.Errorf("url: %s is not allowed: want a redis://, rediss://, postgres:// or file: URL", secret.URL(cfg.URL))
+}
+
+// FilePath returns the path of a file: URL, which may be relative.
+func FilePath(url string) (string, bool) {
+	scheme, path, _ := strings.Cut(url, ":")
+	return strings.TrimPrefix(path, "//"), strings.EqualFold(scheme, "file")
+}
