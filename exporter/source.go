@@ -37,6 +37,10 @@ type Snapshot struct {
 	Workers      []Worker
 	WorkersKnown bool
 
+	// RunningKnown says that each queue's RunningJobs is measured, so that 0 means
+	// idle. Without it that is taken to hold once a running job has been seen.
+	RunningKnown bool
+
 	// Processed counts all jobs ever run, on any queue, if ProcessedKnown.
 	Processed      int64
 	ProcessedKnown bool
@@ -72,10 +76,27 @@ type Queue struct {
 
 // A Worker is one live worker process.
 type Worker struct {
+	// Name is what the platform calls the place where it runs: a dyno such as
+	// "worker.3", a pod or a host. PID is its process id there. They tell whose
+	// pool it is in, and each is zero if the job system does not record it.
+	Name string
+	PID  int
+
 	// Queues names the queues that it serves. Empty means all of them.
 	Queues []string
 	// Slots is how many jobs it can run at once, and Busy how many it runs.
 	Slots, Busy int
 	// Quiet says that it finishes its jobs but takes no more.
 	Quiet bool
+	// Capsules divides its slots, if they do not all serve all of its queues.
+	Capsules []Capsule
+}
+
+// A Capsule is a set of threads within a worker that has queues of its own, as a
+// capsule of Sidekiq's or a scheduler of GoodJob's has.
+type Capsule struct {
+	// Queues names the queues that it serves. Empty means all of them.
+	Queues []string
+	// Slots is how many jobs it can run at once, or 0 if that is not published.
+	Slots int
 }
