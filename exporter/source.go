@@ -72,6 +72,9 @@ type Queue struct {
 
 	// Paused queues age with no shortage of workers, so no target watches them.
 	Paused bool
+	// DeadLetter queues keep jobs that have failed, often with no worker. Only a
+	// target that names one in full watches it.
+	DeadLetter bool
 }
 
 // A Worker is one live worker process.
