@@ -244,6 +244,29 @@ func TestOnlyANewHeartbeatCounts(t *testing.T) {
 	f.send(map[string]string{"spillway_heartbeat": "1e12"}, nil, "invalid", 1)
 }
 
+func TestAHeartbeatsTimeComesFromItsAnnotation(t *testing.T) {
+	f := newFixture(t, 1, withPipeline(0))
+	sentNow := func() map[string]string { return map[string]string{"sent_at": strconv.FormatInt(f.now.Unix(), 10)} }
+	// The first is from a rule file that has the time in the label.
+	f.send(map[string]string{"spillway_heartbeat": sentNow()["sent_at"]}, nil, "heartbeat", 1)
+	for _, label := range []string{"7", "8", "1", "1"} {
+		f.wait(time.Minute)
+		f.send(map[string]string{"spillway_heartbeat": label}, sentNow(), "heartbeat", 1)
+		if _, alive := f.Heartbeat(); !alive {
+			t.Errorf("a new heartbeat with the label %s does not count", label)
+		}
+	}
+	repeat := sentNow()
+	f.wait(time.Minute)
+	f.send(map[string]string{"spillway_heartbeat": "2"}, repeat, "heartbeat", 1)
+	if _, alive := f.Heartbeat(); alive {
+		t.Error("a repeat under another label counts")
+	}
+	for _, bad := range []string{"1e12", "soon"} {
+		f.send(map[string]string{"spillway_heartbeat": "3"}, map[string]string{"sent_at": bad}, "invalid", 1)
+	}
+}
+
 func TestTheFloorAppliesWhileThePipelineIsSilent(t *testing.T) {
 	for _, c := range []struct{ count, floor, want int }{{12, 3, 12}, {0, 1, 1}, {1, 3, 3}, {1, 0, 1}} {
 		f := newFixture(t, c.count, ratePolicy(0, 20), withPipeline(c.floor))

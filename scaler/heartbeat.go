@@ -31,12 +31,16 @@ func decodeBeat(raw []byte) (b beat, ok bool) {
 	return b, raw == nil || json.Unmarshal(raw, &b) == nil && b.Format == stateFormat
 }
 
-func (s *Scaler) heartbeat(ctx context.Context, text string) Result {
+func (s *Scaler) heartbeat(ctx context.Context, labels, annotations map[string]string) Result {
+	field, text := "annotation sent_at", annotations["sent_at"]
+	if text == "" { // An older rule file has the time in the label.
+		field, text = "label spillway_heartbeat", labels["spillway_heartbeat"]
+	}
 	value, ok := number(text)
 	now := s.opts.Now()
 	// A value from the far future would outrank every true beat after it.
 	if !ok || value > float64(now.Add(time.Hour).Unix()) {
-		return s.report(nil, decision{}, refuse(outcomeInvalid, fmt.Sprintf("the label spillway_heartbeat is %s: want Unix seconds, not in the future", quote(text))))
+		return s.report(nil, decision{}, refuse(outcomeInvalid, fmt.Sprintf("the %s is %s: want Unix seconds, not in the future", field, quote(text))))
 	}
 	s.pipeline.mu.Lock()
 	b, isNew := beat{Format: stateFormat, Value: value, At: now}, value > s.pipeline.last.Value

@@ -152,8 +152,8 @@ func (s *Scaler) Sync(ctx context.Context) {
 // Handle acts on one firing alert. The webhook and the embedded evaluator both
 // end here.
 func (s *Scaler) Handle(ctx context.Context, labels, annotations map[string]string) Result {
-	if beat := labels["spillway_heartbeat"]; beat != "" {
-		return s.heartbeat(ctx, beat)
+	if labels["spillway_heartbeat"] != "" {
+		return s.heartbeat(ctx, labels, annotations)
 	}
 	if labels["spillway_action"] == "" {
 		return s.report(nil, decision{}, refuse(outcomeIgnored, "the alert has no label spillway_action"))
