@@ -6,6 +6,7 @@ import (
 
 	"github.com/spillway/spillway/exporter/overload"
 	"github.com/spillway/spillway/internal/command/proxy/websim"
+	"github.com/spillway/spillway/internal/testenv"
 )
 
 // A goal is what a scenario must reach, besides a p90 within the target and recovery within a second.
@@ -22,6 +23,7 @@ type goal struct {
 }
 
 func TestTheDefaultControllerReachesItsGoals(t *testing.T) {
+	testenv.Slow(t, "every scenario, played three times")
 	hardlyAny := [2]float64{0, 0.001}
 	goals := map[string]goal{
 		"3x":                            {goodput: 0.98},

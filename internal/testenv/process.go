@@ -15,42 +15,10 @@ import (
 	"time"
 )
 
-// Missing skips the test for want of what, or fails it when CI=true.
-func Missing(t testing.TB, what string) {
-	t.Helper()
-	if os.Getenv("CI") == "true" {
-		t.Fatalf("this test needs %s, which .ci/install must provide", what)
-	}
-	t.Skipf("this test needs %s", what)
-}
-
-// Need returns the path of the first of the named programs that is installed.
-func Need(t testing.TB, names ...string) string {
-	t.Helper()
-	for _, name := range names {
-		if path, err := exec.LookPath(name); err == nil {
-			return path
-		}
-	}
-	Missing(t, "the program "+names[0])
-	return ""
-}
-
 // Root returns the directory of the main go.mod.
 func Root() string {
 	_, file, _, _ := runtime.Caller(0)
 	return filepath.Join(filepath.Dir(file), "..", "..")
-}
-
-// FreeAddr returns a loopback address that nothing listens on.
-func FreeAddr(t testing.TB) string {
-	t.Helper()
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() { _ = l.Close() }()
-	return l.Addr().String()
 }
 
 // Eventually waits until ok holds, and fails the test after the timeout.
