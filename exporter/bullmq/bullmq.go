@@ -129,7 +129,7 @@ func (s *source) Read(ctx context.Context) (exporter.Snapshot, error) {
 		return exporter.Snapshot{}, err
 	}
 
-	var snap exporter.Snapshot
+	snap := exporter.Snapshot{RunningKnown: true}
 	for _, q := range queues {
 		snap.Queues = append(snap.Queues, q.measure(clock.Val()))
 	}

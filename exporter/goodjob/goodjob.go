@@ -62,7 +62,7 @@ func plan(tables map[string]pgread.Table) pgread.Plan {
 		live := processes.String() + ` process WHERE updated_at > localtimestamp - interval '5 minutes'`
 		// The job of a dead process waits for another to take it over.
 		started = `CASE WHEN locked_by_id IN (SELECT id FROM ` + live + `) THEN ` + pgread.Running + ` ELSE ` + pgread.Overdue + ` END`
-		p.Workers = `SELECT (state->'schedulers')::text,
+		p.Workers = `SELECT state->>'hostname', state->>'pid', (state->'schedulers')::text,
 			(SELECT count(*) FROM ` + jobs.String() + ` WHERE locked_by_id = process.id AND finished_at IS NULL) FROM ` + live
 	}
 	// No index tells started jobs from waiting ones, so one pass reads both.

@@ -74,15 +74,17 @@ func workers(t *testing.T, db *pgtest.DB, src exporter.Source) {
 	db.Add("reports", "finished", time.Minute, time.Minute)
 	db.Exec(`INSERT INTO good_job_processes (updated_at, state) VALUES
 		(now(), '{"schedulers": [{"queues": "+mail, x*", "max_threads": 2}, {"queues": "sms", "max_threads": 1}]}'),
-		(now(), '{"schedulers": [{"queues": "-mail", "max_threads": 4}]}'),
+		(now(), '{"hostname": "jobs-7", "pid": 12, "schedulers": [{"queues": "-mail", "max_threads": 4}]}'),
 		(now(), '{"schedulers": [{"queues": "*", "max_threads": 4}, {"queues": "mail", "max_threads": 2}]}'),
 		(now(), '{"schedulers": []}'),
 		(now() - interval '6 minutes', '{"schedulers": [{"queues": "*", "max_threads": 9}]}')`)
 	want := []exporter.Worker{
 		{Slots: 5, Busy: 1},
-		{Queues: []string{"mail", "x*", "sms"}, Slots: 3},
-		{Queues: []string{"reports"}, Slots: 4},
-		{Slots: 6},
+		{Queues: []string{"mail", "x*", "sms"}, Slots: 3, Capsules: []exporter.Capsule{
+			{Queues: []string{"mail", "x*"}, Slots: 2}, {Queues: []string{"sms"}, Slots: 1},
+		}},
+		{Name: "jobs-7", PID: 12, Queues: []string{"reports"}, Slots: 4},
+		{Slots: 6, Capsules: []exporter.Capsule{{Slots: 4}, {Queues: []string{"mail"}, Slots: 2}}},
 	}
 	if snap := db.Want(src); !snap.WorkersKnown || !reflect.DeepEqual(snap.Workers, want) {
 		t.Errorf("got %+v (known: %t), want %+v", snap.Workers, snap.WorkersKnown, want)

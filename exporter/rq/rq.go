@@ -84,7 +84,7 @@ func (s source) Read(ctx context.Context) (exporter.Snapshot, error) {
 		return exporter.Snapshot{}, err
 	}
 
-	snap := exporter.Snapshot{WorkersKnown: workerKeys.Err() == nil}
+	snap := exporter.Snapshot{WorkersKnown: workerKeys.Err() == nil, RunningKnown: true}
 	measured := make(redisread.Queues, len(queues))
 	for _, q := range queues {
 		out := measured.Get(q.name)

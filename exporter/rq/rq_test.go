@@ -2,6 +2,7 @@ package rq_test
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
 	"reflect"
 	"syscall"
@@ -113,17 +114,18 @@ func TestRealWorker(t *testing.T) {
 	client, kind := start(t)
 	r := testenv.StartRedis(t)
 	src := kind.Open(t, r.URL, false)
-	await := func(what string, running int64, want ...exporter.Worker) {
+	const script = "import redis, rq, sys; rq.Worker(sys.argv[2:], connection=redis.from_url(sys.argv[1])).work()"
+	worker := testenv.Start(t, exec.Command(python(t), "-c", script, r.URL, "mail", "reports"))
+	await := func(what string, running int64, want exporter.Worker) {
+		want.Name, _ = os.Hostname()
+		want.PID = worker.Pid()
 		testenv.Eventually(t, time.Minute, what, func() bool {
 			snap := sourcetest.Read(t, src)
 			mail := sourcetest.Queue(snap, "mail")
-			return reflect.DeepEqual(snap.Workers, want) && mail.RunningJobs == running && (mail.LongestRunning > 0) == (running > 0)
+			return reflect.DeepEqual(snap.Workers, []exporter.Worker{want}) && mail.RunningJobs == running && (mail.LongestRunning > 0) == (running > 0)
 		})
 	}
 	queues := []string{"mail", "reports"}
-
-	const script = "import redis, rq, sys; rq.Worker(sys.argv[2:], connection=redis.from_url(sys.argv[1])).work()"
-	worker := testenv.Start(t, exec.Command(python(t), "-c", script, r.URL, "mail", "reports"))
 	await("an idle worker", 0, exporter.Worker{Queues: queues, Slots: 1})
 	client.Do(t, r, redistest.Request{Action: "sleep", Queue: "mail", Delay: 2 * time.Minute})
 	await("a busy worker", 1, exporter.Worker{Queues: queues, Slots: 1, Busy: 1})

@@ -2,6 +2,7 @@ package rq
 
 import (
 	"context"
+	"strconv"
 	"strings"
 	"time"
 
@@ -24,10 +25,12 @@ const (
 	fieldJob
 	fieldShutdown
 	fieldDeath
+	fieldHostname
+	fieldPID
 )
 
 func askWorker(ctx context.Context, p redis.Pipeliner, key string) *worker {
-	return &worker{fields: p.HMGet(ctx, key, "queues", "state", "current_job", "shutdown_requested_date", "death")}
+	return &worker{fields: p.HMGet(ctx, key, "queues", "state", "current_job", "shutdown_requested_date", "death", "hostname", "pid")}
 }
 
 func (w *worker) field(i int) string { return redisread.Field(w.fields, i) }
@@ -43,7 +46,10 @@ func (w *worker) askJob(ctx context.Context, p redis.Pipeliner) {
 }
 
 func (w *worker) describe() exporter.Worker {
+	pid, _ := strconv.Atoi(w.field(fieldPID))
 	out := exporter.Worker{
+		Name:   w.field(fieldHostname),
+		PID:    pid,
 		Queues: strings.Split(w.field(fieldQueues), ","),
 		Slots:  1,
 		Quiet:  w.field(fieldShutdown) != "" || w.field(fieldState) == "suspended",

@@ -23,7 +23,7 @@ func TestMiniredis(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer func() { _ = src.(io.Closer).Close() }()
-	want := exporter.Snapshot{WorkersKnown: true, ProcessedKnown: true}
+	want := exporter.Snapshot{WorkersKnown: true, RunningKnown: true, ProcessedKnown: true}
 	if got, err := src.Read(t.Context()); err != nil || !reflect.DeepEqual(got, want) {
 		t.Fatalf("before any job: %+v, %v", got, err)
 	}

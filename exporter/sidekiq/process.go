@@ -2,6 +2,7 @@ package sidekiq
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strconv"
 	"time"
@@ -35,6 +36,7 @@ func (proc process) worker(now time.Time) (w exporter.Worker, alive bool) {
 	if now.Sub(redisread.Epoch(beat)) > deadAfter {
 		return w, false
 	}
+	w.Name, w.PID = gjson.Get(info, "hostname").Str, int(gjson.Get(info, "pid").Int())
 	w.Quiet = quiet == "true"
 	w.Busy, _ = strconv.Atoi(field(2))
 	w.Slots, _ = strconv.Atoi(field(4)) // From 8.1.2.
@@ -44,12 +46,13 @@ func (proc process) worker(now time.Time) (w exporter.Worker, alive bool) {
 	for _, name := range gjson.Get(info, "queues").Array() {
 		w.Queues = append(w.Queues, name.String())
 	}
-	capsuleSlots := 0
-	for _, capsule := range gjson.Get(info, "capsules").Map() { // From 8.0.9.
-		capsuleSlots += int(capsule.Get("concurrency").Int())
-		for name := range capsule.Get("weights").Map() {
-			w.Queues = append(w.Queues, name)
-		}
+	capsules, capsuleSlots := capsulesOf(info), 0
+	for _, capsule := range capsules {
+		capsuleSlots += capsule.Slots
+		w.Queues = append(w.Queues, capsule.Queues...)
+	}
+	if len(capsules) > 1 {
+		w.Capsules = capsules
 	}
 	if w.Slots == 0 {
 		w.Slots = capsuleSlots
@@ -59,6 +62,27 @@ func (proc process) worker(now time.Time) (w exporter.Worker, alive bool) {
 	w.Busy = max(0, w.Busy)
 	w.Slots = max(w.Slots, w.Busy)
 	return w, len(w.Queues) > 0 // Or it would be taken to serve them all.
+}
+
+// capsulesOf lists the capsules in a process's info. Sidekiq publishes their
+// queues from 7.0.3, and their threads from 8.0.9.
+func capsulesOf(info string) []exporter.Capsule {
+	var capsules []exporter.Capsule
+	add := func(weights gjson.Result, threads int64) {
+		// A capsule with no queues takes no job, whereas an empty list would mean all.
+		if queues := slices.Sorted(maps.Keys(weights.Map())); len(queues) > 0 {
+			capsules = append(capsules, exporter.Capsule{Queues: queues, Slots: int(max(0, threads))})
+		}
+	}
+	for _, capsule := range gjson.Get(info, "capsules|@values").Array() {
+		add(capsule.Get("weights"), capsule.Get("concurrency").Int())
+	}
+	if len(capsules) == 0 {
+		for _, weights := range gjson.Get(info, "weights").Array() {
+			add(weights, 0)
+		}
+	}
+	return capsules
 }
 
 // askWork asks for the running jobs, under the key's names after and up to 6.4.1.

@@ -1,6 +1,7 @@
 package sidekiq_test
 
 import (
+	"os"
 	"path/filepath"
 	"reflect"
 	"syscall"
@@ -35,11 +36,12 @@ func TestRealSidekiq(t *testing.T) {
 			mail := await("jobs to fall due", func(exporter.Queue) bool { return sourcetest.Queue(snap, "later").OverdueJobs == 2 })
 			sourcetest.Expect(t, began, mail, exporter.Queue{Name: "mail", Jobs: 7, Latency: 2 * time.Second})
 
+			host, _ := os.Hostname()
 			worker := app.StartWorker(t, 2)
 			mail = await("two long jobs to run", func(q exporter.Queue) bool {
 				return q.RunningJobs == 2 && q.Jobs == 2 && snap.Processed == 3 && snap.Workers[0].Busy == 2
 			})
-			if want := []exporter.Worker{{Queues: []string{"mail"}, Slots: 2, Busy: 2}}; !reflect.DeepEqual(snap.Workers, want) {
+			if want := []exporter.Worker{{Name: host, PID: worker.Pid(), Queues: []string{"mail"}, Slots: 2, Busy: 2}}; !reflect.DeepEqual(snap.Workers, want) {
 				t.Errorf("got the workers %+v, want %+v", snap.Workers, want)
 			}
 			if mail.LongestRunning <= 0 || mail.LongestRunning > time.Since(began) {

@@ -61,7 +61,10 @@ func (s *source) Read(ctx context.Context) (exporter.Snapshot, error) {
 	if err != nil {
 		return exporter.Snapshot{}, err
 	}
-	snap := exporter.Snapshot{WorkersKnown: ix.processesKnown, Processed: ix.processed, ProcessedKnown: ix.processedKnown}
+	snap := exporter.Snapshot{
+		WorkersKnown: ix.processesKnown, RunningKnown: ix.processesKnown && s.readRunning,
+		Processed: ix.processed, ProcessedKnown: ix.processedKnown,
+	}
 	if !ix.used {
 		own := redisread.Layout{Kind: redisread.Sidekiq, Prefix: strings.TrimSuffix(s.prefix, ":")}
 		if err := s.ConfirmEmpty(ctx, own); err != nil {

@@ -88,7 +88,10 @@ func TestKeysOfTheWrongType(t *testing.T) {
 }
 
 func TestWorkers(t *testing.T) {
-	mail := []string{"mail"}
+	mail, all := []string{"mail"}, []string{"low", "mail", "pdf"}
+	divided := func(first, second int) []exporter.Capsule {
+		return []exporter.Capsule{{Queues: all[:2], Slots: first}, {Queues: all[2:], Slots: second}}
+	}
 	capsules := `{"capsules":{"default":{"concurrency":5,"weights":{"mail":1,"low":2}},"solo":{"concurrency":1,"weights":{"pdf":0}}}}`
 	for name, tc := range map[string]struct {
 		layout layout
@@ -96,10 +99,16 @@ func TestWorkers(t *testing.T) {
 		fields []any
 		want   []exporter.Worker
 	}{
-		"6":               {sidekiq6(), 0, []any{"busy", 3}, []exporter.Worker{{Queues: mail, Slots: 10, Busy: 3}}},
-		"7":               {sidekiq7(), 0, []any{"busy", 3}, []exporter.Worker{{Queues: mail, Slots: 10, Busy: 3}}},
-		"8":               {sidekiq8(), 0, []any{"concurrency", 12}, []exporter.Worker{{Queues: mail, Slots: 12}}},
-		"capsules alone":  {sidekiq7(), 0, []any{"info", capsules}, []exporter.Worker{{Queues: []string{"low", "mail", "pdf"}, Slots: 6}}},
+		"6":              {sidekiq6(), 0, []any{"busy", 3}, []exporter.Worker{{Queues: mail, Slots: 10, Busy: 3}}},
+		"7":              {sidekiq7(), 0, []any{"busy", 3}, []exporter.Worker{{Queues: mail, Slots: 10, Busy: 3}}},
+		"8":              {sidekiq8(), 0, []any{"concurrency", 12}, []exporter.Worker{{Queues: mail, Slots: 12}}},
+		"capsules alone": {sidekiq7(), 0, []any{"info", capsules}, []exporter.Worker{{Queues: all, Slots: 6, Capsules: divided(5, 1)}}},
+		"capsules of 7.0.3 to 8.0.8": {sidekiq7(), 0, []any{"info", `{"concurrency":6,"queues":["mail","low","pdf"],"weights":[{"mail":1,"low":2},{"pdf":0}]}`},
+			[]exporter.Worker{{Queues: all, Slots: 6, Capsules: divided(0, 0)}}},
+		"the weights of 7.0.2": {sidekiq7(), 0, []any{"info", `{"concurrency":6,"queues":["mail","low","pdf"],"weights":{"mail":1,"low":2,"pdf":1}}`},
+			[]exporter.Worker{{Queues: all, Slots: 6}}},
+		"a dyno": {sidekiq7(), 0, []any{"info", `{"hostname":"worker.3","pid":4,"concurrency":10,"queues":["mail"]}`},
+			[]exporter.Worker{{Name: "worker.3", PID: 4, Queues: mail, Slots: 10}}},
 		"quiet":           {sidekiq7(), 0, []any{"busy", 1, "quiet", "true"}, []exporter.Worker{{Queues: mail, Slots: 10, Busy: 1, Quiet: true}}},
 		"a clock ahead":   {sidekiq7(), -time.Hour, nil, []exporter.Worker{{Queues: mail, Slots: 10}}},
 		"killed":          {sidekiq7(), 45 * time.Second, []any{"busy", 3}, nil},
@@ -136,7 +145,7 @@ func TestRunningJobs(t *testing.T) {
 	redistest.Do(t, s.r, "ACL", "SETUSER", "default", "-hvals")
 	sourcetest.Fails(t, src, "hvals")
 	snap = sourcetest.Read(t, open(t, sidekiq.Config{URL: s.r.URL, SkipRunningJobs: true}))
-	if len(snap.Queues) != 0 || len(snap.Workers) != 1 || snap.Workers[0].Busy != 2 {
+	if snap.RunningKnown || len(snap.Queues) != 0 || len(snap.Workers) != 1 || snap.Workers[0].Busy != 2 {
 		t.Errorf("with skip_running_jobs, got %+v", snap)
 	}
 }

@@ -57,9 +57,9 @@ func New(cfg Config) (exporter.Source, error) {
 }
 
 func plan(tables map[string]pgread.Table, alive time.Duration) pgread.Plan {
-	jobs, claimed := tables[jobsTable], tables[claimedTable].String()
+	jobs, processes, claimed := tables[jobsTable], tables[processesTable], tables[claimedTable].String()
 	live := fmt.Sprintf(`%s process WHERE kind = 'Worker' AND last_heartbeat_at > localtimestamp - interval '%d milliseconds'`,
-		tables[processesTable], alive.Milliseconds())
+		processes, alive.Milliseconds())
 	return pgread.Plan{
 		Jobs: []string{
 			`SELECT queue_name, ` + pgread.Ready + `, created_at FROM ` + tables[readyTable].String(),
@@ -69,17 +69,20 @@ func plan(tables map[string]pgread.Table, alive time.Duration) pgread.Plan {
 			`SELECT (SELECT queue_name FROM ` + jobs.String() + ` WHERE id = claim.job_id), ` + pgread.Running + `, created_at
 				FROM ` + claimed + ` claim WHERE process_id IN (SELECT id FROM ` + live + `)`,
 		},
-		Queues:  []string{jobs.Distinct("queue_name"), `SELECT queue_name, true FROM ` + tables[pausesTable].String()},
-		Workers: `SELECT metadata::text, (SELECT count(*) FROM ` + claimed + ` WHERE process_id = process.id) FROM ` + live,
-		Pools:   pools,
+		Queues: []string{jobs.Distinct("queue_name"), `SELECT queue_name, true FROM ` + tables[pausesTable].String()},
+		Workers: `SELECT ` + processes.Text("hostname") + `, ` + processes.Text("pid") + `, metadata::text,
+			(SELECT count(*) FROM ` + claimed + ` WHERE process_id = process.id) FROM ` + live,
+		Pools: pools,
 	}
 }
 
 func pools(metadata []byte) ([]pgread.Pool, bool) {
 	var worker struct {
 		Queues  string `json:"queues"`
+		Size    int    `json:"pool_size"` // Threads or fibers, after 1.5.
 		Threads int    `json:"thread_pool_size"`
 	}
 	err := json.Unmarshal(metadata, &worker)
-	return []pgread.Pool{{Queues: worker.Queues, Prefixes: true, Threads: worker.Threads}}, err == nil && worker.Threads > 0
+	threads := cmp.Or(worker.Size, worker.Threads)
+	return []pgread.Pool{{Queues: worker.Queues, Prefixes: true, Threads: threads}}, err == nil && threads > 0
 }

@@ -65,11 +65,12 @@ func workers(t *testing.T, db *pgtest.DB, src exporter.Source) {
 	}
 	db.Exec(`INSERT INTO solid_queue_processes VALUES
 		(2, 'Worker', now(), '{"queues": "sms,mail*", "thread_pool_size": 5}'),
-		(3, 'Worker', now(), '{"queues": "none*", "thread_pool_size": 1}'),
-		(4, 'Dispatcher', now(), '{"batch_size": 500}')`)
+		(3, 'Worker', now(), '{"queues": "none*", "pool_type": "fiber", "pool_size": 1}'),
+		(4, 'Dispatcher', now(), '{"batch_size": 500}');
+		UPDATE solid_queue_processes SET hostname = 'jobs-7', pid = 12 WHERE id = 2`)
 	want := []exporter.Worker{
 		{Slots: 3, Busy: 3},
-		{Queues: []string{"sms", "mail", "mail_bulk"}, Slots: 5},
+		{Name: "jobs-7", PID: 12, Queues: []string{"sms", "mail", "mail_bulk"}, Slots: 5},
 		{Queues: []string{""}, Slots: 1},
 	}
 	if snap := db.Want(src); !snap.WorkersKnown || !reflect.DeepEqual(snap.Workers, want) {

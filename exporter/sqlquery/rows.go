@@ -21,37 +21,38 @@ const wantColumns = "want queue, jobs and latency, and optionally overdue_jobs, 
 
 // readQueues refuses whatever is not plainly a measurement. Its errors give a
 // row's number and no value, as a mistaken query may have selected a payload.
-func readQueues(rows pgx.Rows) ([]exporter.Queue, error) {
+func readQueues(rows pgx.Rows) (exporter.Snapshot, error) {
 	defer rows.Close()
 	more := rows.Next()
 	if err := rows.Err(); err != nil {
-		return nil, err
+		return exporter.Snapshot{}, err
 	}
 	// The columns are checked even with no row, or a wrong query would read as idle.
 	columns, err := findColumns(rows.FieldDescriptions())
 	if err != nil {
-		return nil, err
+		return exporter.Snapshot{}, err
 	}
 	var queues []exporter.Queue
 	rowOf := map[string]int{}
 	for n := 1; more; n, more = n+1, rows.Next() {
 		if n > exporter.MaxQueues {
-			return nil, exporter.ErrTooManyQueues
+			return exporter.Snapshot{}, exporter.ErrTooManyQueues
 		}
 		q, err := (&row{columns: columns, values: rows.RawValues()}).queue()
 		if err != nil {
-			return nil, fmt.Errorf("row %d: %w", n, err)
+			return exporter.Snapshot{}, fmt.Errorf("row %d: %w", n, err)
 		}
 		if first := rowOf[q.Name]; first > 0 {
-			return nil, fmt.Errorf("rows %d and %d are duplicates of one queue: GROUP BY the queue alone", first, n)
+			return exporter.Snapshot{}, fmt.Errorf("rows %d and %d are duplicates of one queue: GROUP BY the queue alone", first, n)
 		}
 		rowOf[q.Name] = n
 		queues = append(queues, q)
 	}
 	if err := rows.Err(); err != nil {
-		return nil, err
+		return exporter.Snapshot{}, err
 	}
-	return queues, nil
+	_, runningKnown := columns["running_jobs"]
+	return exporter.Snapshot{Queues: queues, RunningKnown: runningKnown}, nil
 }
 
 type column struct {

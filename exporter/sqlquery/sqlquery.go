@@ -46,7 +46,7 @@ func New(cfg Config) (exporter.Source, error) {
 // Read runs the query through a cursor. That admits only a single SELECT, and
 // stops one that returns too many rows, without a change to its text.
 func (s *source) Read(ctx context.Context) (exporter.Snapshot, error) {
-	var queues []exporter.Queue
+	var snap exporter.Snapshot
 	err := s.View(ctx, func(tx pgx.Tx) error {
 		var batch pgx.Batch
 		batch.Queue("SET LOCAL cursor_tuple_fraction = 1") // Plan for all rows, not for the first.
@@ -57,12 +57,12 @@ func (s *source) Read(ctx context.Context) (exporter.Snapshot, error) {
 		}
 		rows, err := tx.Query(ctx, fmt.Sprintf("FETCH %d FROM spillway", exporter.MaxQueues+1))
 		if err == nil {
-			queues, err = readQueues(rows)
+			snap, err = readQueues(rows)
 		}
 		if err != nil {
 			return fmt.Errorf("query: %w", err)
 		}
 		return nil
 	})
-	return exporter.Snapshot{Queues: queues}, err
+	return snap, err
 }

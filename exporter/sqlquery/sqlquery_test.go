@@ -82,7 +82,8 @@ func goodQueries(t *testing.T, db *pgtest.DB, _ exporter.Source) {
 		},
 	} {
 		t.Run("", func(t *testing.T) {
-			if got := sourcetest.Read(t, open(t, sqlquery.Config{URL: db.URL, Query: query})).Queues; !slices.Equal(got, want) {
+			got := sourcetest.Read(t, open(t, sqlquery.Config{URL: db.URL, Query: query}))
+			if got.RunningKnown || !slices.Equal(got.Queues, want) { // None of them returns running_jobs.
 				t.Errorf("%s\n got %+v\nwant %+v", query, got, want)
 			}
 		})

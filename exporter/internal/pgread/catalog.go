@@ -34,6 +34,14 @@ func (t Table) Exists() bool { return len(t.columns) > 0 }
 // Has reports whether the table has the column.
 func (t Table) Has(column string) bool { return slices.Contains(t.columns, column) }
 
+// Text returns SQL for the column as text, which is NULL if the table lacks it.
+func (t Table) Text(column string) string {
+	if !t.Has(column) {
+		return "NULL::text"
+	}
+	return column + "::text"
+}
+
 // Distinct returns a Plan.Queues query for every queue that has a row in the
 // table. The queue is the last of the columns. It hops along an index that
 // starts with them, one probe a value. Without such an index it returns "".

@@ -34,8 +34,8 @@ type Plan struct {
 	Queues []string
 	// Hidden lists prefixes of queues that are not the application's.
 	Hidden []string
-	// Workers returns a row for each live process: its own account of itself
-	// as JSON, and the number of jobs it holds.
+	// Workers returns a row for each live process: its host and its process id
+	// as text, its own account of itself as JSON, and the number of jobs it holds.
 	Workers string
 	// Pools reads that account, or reports that it cannot.
 	Pools func(account []byte) (pools []Pool, ok bool)
@@ -64,7 +64,9 @@ func (p Plan) run(ctx context.Context, tx pgx.Tx) (exporter.Snapshot, error) {
 			FROM (%s) jobs (queue, state, since) GROUP BY queue, state LIMIT %d`, sql, maxGroups)).Query(queues.addJobs)
 	}
 	if p.Workers != "" {
-		batch.Queue(p.Workers).Query(func(rows pgx.Rows) (err error) {
+		batch.Queue(`
+			SELECT coalesce(host, ''), coalesce(pid, ''), account, held
+			FROM (` + p.Workers + `) processes (host, pid, account, held)`).Query(func(rows pgx.Rows) (err error) {
 			processes, err = pgx.CollectRows(rows, pgx.RowToStructByPos[process])
 			return err
 		})
@@ -73,7 +75,7 @@ func (p Plan) run(ctx context.Context, tx pgx.Tx) (exporter.Snapshot, error) {
 		return exporter.Snapshot{}, err
 	}
 
-	var s exporter.Snapshot
+	s := exporter.Snapshot{RunningKnown: true}
 	names := slices.Sorted(maps.Keys(queues))
 	for _, prefix := range p.Hidden {
 		names = slices.DeleteFunc(names, func(name string) bool { return strings.HasPrefix(name, prefix) })

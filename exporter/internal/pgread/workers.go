@@ -2,6 +2,7 @@ package pgread
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spillway/spillway/exporter"
@@ -17,8 +18,9 @@ type Pool struct {
 }
 
 type process struct {
-	Account []byte
-	Held    int
+	Host, PID string
+	Account   []byte
+	Held      int
 }
 
 // workers merges the pools of each process. If one process cannot be
@@ -30,15 +32,20 @@ func (p Plan) workers(processes []process, queues []string) (workers []exporter.
 		if !ok {
 			return nil, false
 		}
-		w := exporter.Worker{Busy: proc.Held}
+		w := exporter.Worker{Name: proc.Host, Busy: proc.Held}
+		w.PID, _ = strconv.Atoi(proc.PID)
 		all := false
 		for i, pool := range pools {
-			w.Slots += pool.Threads
+			threads := pool.Threads
+			w.Slots += threads
 			pool.Threads = 0
 			names, ok := served[pool]
 			if !ok {
 				names = pool.serves(queues)
 				served[pool] = names
+			}
+			if len(pools) > 1 {
+				w.Capsules = append(w.Capsules, exporter.Capsule{Queues: names, Slots: threads})
 			}
 			all = all || names == nil
 			if i > 0 {

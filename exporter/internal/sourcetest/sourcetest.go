@@ -77,8 +77,12 @@ func Run(t *testing.T, start func(t *testing.T) Harness) {
 	t.Run("no jobs yet", func(t *testing.T) {
 		c := begin(t, start)
 		sample, started = c.Harness, true
-		for _, q := range Read(t, c.Source).Queues {
+		snap := Read(t, c.Source)
+		for _, q := range snap.Queues {
 			c.expect(q, exporter.Queue{Name: q.Name})
+		}
+		if measured := c.Running != nil; snap.RunningKnown != measured {
+			t.Errorf("RunningKnown is %t, want %t", snap.RunningKnown, measured)
 		}
 	})
 	for _, tc := range append(measuringCases(), failureCases()...) {

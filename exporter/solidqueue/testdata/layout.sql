@@ -46,6 +46,8 @@ CREATE TABLE solid_queue_processes (
   id bigint PRIMARY KEY,
   kind varchar NOT NULL,
   last_heartbeat_at timestamp NOT NULL,
-  metadata text
+  metadata text,
+  hostname varchar,
+  pid integer
 );
 CREATE INDEX ON solid_queue_processes (last_heartbeat_at);
