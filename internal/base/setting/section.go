@@ -27,7 +27,7 @@ type Section struct {
 // Parse reads a YAML file.
 func Parse(data []byte, env Env) (Section, error) {
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
-	s := Section{env: env}
+	s, anchors := Section{env: env}, map[*yaml.Node]expandedSize{}
 	for {
 		var doc yaml.Node
 		switch err := decoder.Decode(&doc); {
@@ -35,6 +35,11 @@ func Parse(data []byte, env Env) (Section, error) {
 			return s, nil
 		case err != nil:
 			return s, explainSyntax(err, data)
+		}
+		if _, err := measure(&doc, anchors); err != nil {
+			return s, err
+		}
+		switch {
 		case isNull(doc.Content[0]):
 		case s.node != nil:
 			return s, fmt.Errorf("line %d: a second document begins: want one", doc.Line)
@@ -192,25 +197,6 @@ func (s Section) at(line int, err error) error {
 		err = fmt.Errorf("line %d: %w", line, err)
 	}
 	return err
-}
-
-// Fingerprint is the same for two sections that hold the same settings.
-func (s Section) Fingerprint() string {
-	var b strings.Builder
-	var walk func(*yaml.Node, int)
-	walk = func(n *yaml.Node, depth int) {
-		n = resolve(n)
-		fmt.Fprintf(&b, "%d%q", depth, n.Value)
-		for _, child := range n.Content {
-			if depth < 4 { // No setting is deeper, and an alias can hold itself.
-				walk(child, depth+1)
-			}
-		}
-	}
-	if s.node != nil {
-		walk(s.node, 0)
-	}
-	return fmt.Sprint(b.String(), s.defaults)
 }
 
 // Has says whether the file gives the key a value.
