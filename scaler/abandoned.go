@@ -10,9 +10,6 @@ import (
 	"sync"
 )
 
-// keySeparator joins a target's name and pool into the key of its state.
-const keySeparator = "@"
-
 // logPool is the Pool of a target that has no provider, and so no real workers.
 const logPool = "log"
 
@@ -37,7 +34,7 @@ func (a *abandoned) sync(records map[string][]byte, targets map[string]*target, 
 	a.records = map[string]leftover{}
 	for key, raw := range records {
 		name, pool, isTarget := strings.Cut(key, keySeparator)
-		if t := targets[name]; !isTarget || t != nil && t.key == key {
+		if t := targets[name]; !isTarget || t != nil && t.keyIn(records) == key {
 			continue
 		}
 		if known := before[key]; bytes.Equal(known.raw, raw) {

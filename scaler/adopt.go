@@ -36,7 +36,7 @@ func (t *target) adopt(ctx context.Context, st state) (state, error) {
 		return st, err
 	}
 	for key := range records {
-		if key != t.key && strings.HasSuffix(key, keySeparator+t.Pool) {
+		if key != t.current().key && strings.HasSuffix(key, keySeparator+t.Pool) {
 			return st, nil // The pool was taken over already, under another name.
 		}
 	}

@@ -80,6 +80,9 @@ type delivery struct {
 
 func (w *world) run() {
 	w.changedAt = map[int64]bool{}
+	if w.rand.IntN(2) == 0 { // Another pool has had this name, so the record is under its second key.
+		_, _ = w.store.Swap(w.t.Context(), stateKey, nil, []byte(`{"format":1,"identity":"other","revision":1,"seen":true,"workers":2}`))
+	}
 	for i := range w.replicas {
 		w.replicas[i] = w.newReplica()
 	}
@@ -109,7 +112,7 @@ func (w *world) newReplica() *replica {
 	r.Scaler = scaler.New(scaler.Options{Store: r, Logger: slog.New(slog.DiscardHandler), Now: func() time.Time { return w.now }})
 	policy := scaler.DefaultPolicy("step")
 	policy.MaxAdditionalWorkers, policy.AlertInterval = additional, interval
-	if err := r.SetTargets([]scaler.Target{{Name: "w", Pool: "test", Provider: r, Policy: policy}}); err != nil {
+	if err := r.SetTargets([]scaler.Target{{Name: "w", Pool: "test", Identity: "a", Provider: r, Policy: policy}}); err != nil {
 		w.t.Fatal(err)
 	}
 	return r

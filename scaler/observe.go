@@ -118,23 +118,22 @@ func (t *target) reconcile(ctx context.Context, st state) (state, *Result) {
 	return next, refusal
 }
 
-// refresh takes in a record that was read without the lock, and reads the
+// refresh takes in the records that were read without the lock, and reads the
 // provider if that is due. The caller holds the lock.
-func (t *target) refresh(ctx context.Context, raw []byte) {
-	v := t.current()
-	st := v.state
-	if t.due(v) || v.loadErr != nil || !bytes.Equal(raw, v.raw) {
-		var err error
-		if st, err = t.load(ctx); err != nil {
+func (t *target) refresh(ctx context.Context, records map[string][]byte) {
+	v, key := t.current(), t.keyIn(records)
+	if t.due(v) || v.loadErr != nil || key != v.key || !bytes.Equal(records[key], v.raw) {
+		if _, err := t.load(ctx); err != nil {
 			return
 		}
 	}
-	switch {
-	case !t.due(t.current()):
+	t.claim(ctx)
+	switch v = t.current(); {
+	case !t.due(v):
 	case t.mode.acts():
-		t.reconcile(ctx, st)
+		t.reconcile(ctx, v.state)
 	default:
-		_, _ = t.read(ctx, st) // To show it. The error is kept in the view.
+		_, _ = t.read(ctx, v.state) // To show it. The error is kept in the view.
 	}
 }
 

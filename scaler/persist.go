@@ -15,10 +15,11 @@ var errConflict = errors.New("another replica changed the state first")
 func (t *target) load(ctx context.Context) (state, error) {
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
-	raw, err := t.store.Load(ctx, t.key)
+	key, raw, err := t.findRecord(func(key string) ([]byte, error) { return t.store.Load(ctx, key) })
 	if err != nil {
 		return state{}, t.loadFailed(err)
 	}
+	t.useKey(key, raw)
 	return t.accept(ctx, raw)
 }
 
@@ -58,6 +59,11 @@ func (t *target) remember(raw []byte, st state) {
 // save replaces the state that was last loaded, unless someone else has.
 func (t *target) save(ctx context.Context, next state) error {
 	known := t.current()
+	next.Identity = known.state.Identity
+	// A pause is the one write of a mode that does not act. It claims no old record.
+	if t.identity != "" && (t.mode.acts() || known.raw == nil) {
+		next.Identity = t.identity
+	}
 	if reflect.DeepEqual(next, known.state) {
 		return nil
 	}
@@ -76,7 +82,7 @@ func (t *target) save(ctx context.Context, next state) error {
 }
 
 func (t *target) swap(ctx context.Context, old, next []byte) error {
-	swapped, err := t.store.Swap(ctx, t.key, old, next)
+	swapped, err := t.store.Swap(ctx, t.current().key, old, next)
 	t.noteSave(err)
 	if err == nil && !swapped {
 		return errConflict

@@ -16,6 +16,11 @@ import (
 // Making a Provider must change nothing, since "spillway check" and dry runs
 // make one too. One that owns resources can add a method Start() error, which
 // is called once if Spillway is going to act through it, and io.Closer.
+//
+// A Provider should add a method Identity() string, whose result differs between
+// pools, those of other kinds included, and stays the same when a credential or a
+// timeout changes. Each identity has its own stored state, and two targets may
+// not share one. Only a hash of it is stored or shown.
 type Provider interface {
 	// Workers returns the count that the platform is set to run, workers that
 	// are still booting included. If it cannot tell, it returns an error.

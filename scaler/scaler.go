@@ -70,25 +70,30 @@ func New(opts Options) *Scaler {
 }
 
 // SetTargets replaces the targets, or returns an error and changes nothing.
-// Calls must not overlap.
+// Two targets whose providers give the same identity are an error. Calls must not
+// overlap.
 func (s *Scaler) SetTargets(targets []Target) error {
+	if err := checkDistinctPools(targets); err != nil {
+		return err
+	}
 	old, next := *s.targets.Load(), make(map[string]*target, len(targets))
 	for _, cfg := range targets {
 		if err := cfg.Policy.Validate(); err != nil {
 			return fmt.Errorf("target %s: %w", cfg.Name, err)
 		}
 		t := &target{
-			Target: cfg, key: cfg.Name + keySeparator + cfg.Pool,
-			store: s.opts.Store, mode: s.opts.Mode, now: s.opts.Now,
+			Target: cfg, primaryKey: cfg.Name + keySeparator + cfg.Pool,
+			identity: hashIdentity(cmp.Or(cfg.providerIdentity(), cfg.Identity)),
+			store:    s.opts.Store, mode: s.opts.Mode, now: s.opts.Now,
 			logger: s.opts.Logger.With("target", cfg.Name),
 		}
 		t.windows, _ = cfg.Policy.windows() // Validate has checked them.
-		if before := old[cfg.Name]; before != nil && before.key == t.key {
+		if before := old[cfg.Name]; before != nil && before.primaryKey == t.primaryKey && before.identity == t.identity {
 			t.memory = before.memory
 			t.change(func(v *view) { v.reads.retryAt = time.Time{} }) // The credentials may be new.
 		} else {
 			t.memory = &memory{locked: make(chan struct{}, 1)}
-			t.view.state, _ = decodeState(nil)
+			t.view = view{key: t.primaryKey, state: initialState()}
 		}
 		if t.mode == DryRun && t.Provider != nil {
 			t.Provider = &dryProvider{t.Provider, &t.dryCount}
@@ -140,7 +145,7 @@ func (s *Scaler) Sync(ctx context.Context) {
 		}
 		wg.Go(func() {
 			defer t.unlock()
-			t.refresh(ctx, records[t.key])
+			t.refresh(ctx, records)
 			if floor {
 				s.applyFloor(ctx, t)
 			}

@@ -35,6 +35,8 @@ var ErrUnreadable = errors.New("the stored state cannot be read, and is left as 
 // state is a target's stored record. Its methods return changed copies.
 type state struct {
 	Format int `json:"format"`
+	// Identity is the hashed identity of the pool, if it has one. See identity.go.
+	Identity string `json:"identity,omitzero"`
 	// Serial rises with every write, to notice a store that has lost some.
 	Serial int64 `json:"serial"`
 	// Revision rises with every change that a decision could depend on. An
@@ -103,9 +105,12 @@ type Event struct {
 	Reason string `json:"reason"`
 }
 
+// initialState is the state of a target that has no record yet.
+func initialState() state { return state{Format: stateFormat, Revision: 1} }
+
 func decodeState(raw []byte) (state, error) {
 	if raw == nil {
-		return state{Format: stateFormat, Revision: 1}, nil
+		return initialState(), nil
 	}
 	var st state
 	if err := json.Unmarshal(raw, &st); err != nil {

@@ -19,8 +19,12 @@ type Target struct {
 	Provider       Provider
 	PretendWorkers int
 	// Pool says which pool the provider acts on, such as "heroku:my-app/worker".
-	// State is kept by Name and Pool, so no pool is given another's baseline.
+	// It is shown, and is part of the key of the target's state.
 	Pool string
+	// Identity stands in for the method Identity of a Provider that has none. State
+	// is kept by Name, Pool and identity, so no pool is given another's baseline.
+	// Unlike the method's result, it may be the same for two targets.
+	Identity string
 	// Local says that the workers live and die with this process, so that a count
 	// that differs from the stored one is a restart, and no person's change.
 	Local bool
@@ -44,11 +48,13 @@ type target struct {
 	Target
 	*memory
 	windows []window
-	key     string
-	store   Store
-	mode    Mode
-	logger  *slog.Logger
-	now     func() time.Time
+	// primaryKey and identity, which is hashed, lead to the target's record.
+	primaryKey, identity string
+
+	store  Store
+	mode   Mode
+	logger *slog.Logger
+	now    func() time.Time
 }
 
 // A memory is what this process knows of a target.
@@ -63,6 +69,8 @@ type memory struct {
 }
 
 type view struct {
+	// raw is the record that was last seen under key, and state is its content.
+	key   string
 	raw   []byte
 	state state
 	// loadErr is from the last load of the state. Saves are followed apart, since

@@ -45,14 +45,14 @@ var secretVariable = regexp.MustCompile(`(?is)^\w*(?:TOKEN|SECRET|PASS|KEY|CREDE
 type provider struct {
 	workers, scaleUp, scaleDown []string
 	env, secrets                []string
-	dir                         string
+	dir, identity               string
 	timeout                     remote.Timeout
 	log                         *slog.Logger
 }
 
 // New checks cfg and returns its provider. It runs nothing.
 func New(cfg Config, log *slog.Logger) (scaler.Provider, error) {
-	p := &provider{dir: cfg.Dir, log: log}
+	p := &provider{dir: cfg.Dir, identity: identity(cfg), log: log}
 	var errs [5]error
 	p.workers, errs[0] = child.Resolve("workers", cfg.Workers, cfg.Dir)
 	p.scaleUp, errs[1] = child.Resolve("scale_up", cfg.ScaleUp, cfg.Dir)

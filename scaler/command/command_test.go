@@ -161,3 +161,36 @@ func TestBadSettings(t *testing.T) {
 		providertest.WantError(t, err, want)
 	}
 }
+
+func TestIdentity(t *testing.T) {
+	counting := func(env map[string]string, args ...string) scaler.Provider {
+		return open(t, command.Config{Workers: append([]string{"echo"}, args...), ScaleUp: []string{"true"}, ScaleDown: []string{"true"}, Env: env})
+	}
+	withCredential := func(credential string) scaler.Provider {
+		t.Setenv("CLOUD_API_KEY", "inherited-"+credential)
+		env := map[string]string{"PGPASSWORD": credential, "POOL_URL": "https://me:" + credential + "@localhost/a?token=" + credential}
+		return counting(env, "-k", "inherited-"+credential, "--api-token", credential, "-H", "Authorization: Bearer "+credential)
+	}
+	inNewRelease := func() scaler.Provider {
+		t.Chdir(t.TempDir())
+		if err := os.WriteFile("pool.sh", nil, 0o700); err != nil {
+			t.Fatal(err)
+		}
+		script := []string{"./pool.sh"}
+		return open(t, command.Config{Workers: script, ScaleUp: script, ScaleDown: script})
+	}
+	otherWrites := open(t, command.Config{Workers: []string{"echo", "a"}, ScaleUp: []string{"false"}, ScaleDown: []string{"false"}, Timeout: time.Hour})
+	providertest.WantIdentities(t,
+		[]scaler.Provider{counting(nil, "a"), otherWrites},
+		[]scaler.Provider{withCredential("old"), withCredential("rotated")},
+		[]scaler.Provider{inNewRelease(), inNewRelease()},
+		[]scaler.Provider{counting(nil, "b")},
+		[]scaler.Provider{counting(nil, "--key", "worker-a")},
+		[]scaler.Provider{counting(nil, "--key", "worker-b")},
+		[]scaler.Provider{counting(map[string]string{"POOL_KEY": "worker-a"}, "a")},
+		[]scaler.Provider{counting(map[string]string{"POOL_KEY": "worker-b"}, "a")},
+		[]scaler.Provider{counting(map[string]string{"POOL_URL": "https://localhost/a"}, "a")},
+		[]scaler.Provider{counting(map[string]string{"POOL_URL": "https://localhost/b"}, "a")},
+		[]scaler.Provider{open(t, config(t, "cat count"))},
+		[]scaler.Provider{open(t, config(t, "cat count"))}) // In another directory.
+}

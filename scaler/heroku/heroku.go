@@ -37,6 +37,7 @@ var pathSafe = regexp.MustCompile(`^[-\w]{1,128}$`)
 type provider struct {
 	service        *api.Service
 	app, formation string
+	identity       string
 	log            *slog.Logger
 }
 
@@ -71,8 +72,12 @@ func New(cfg Config, log *slog.Logger) (scaler.Provider, error) {
 		Transport:   &transport{token: token, log: log},
 	}})
 	service.URL = strings.TrimRight(base.String(), "/")
-	return &provider{service: service, app: app, formation: formation, log: log}, nil
+	identity := strings.Join([]string{"heroku", remote.Address(base), app, formation}, " ")
+	return &provider{service: service, app: app, formation: formation, identity: identity, log: log}, nil
 }
+
+// Identity tells the scaler which pool this is.
+func (p *provider) Identity() string { return p.identity }
 
 func (p *provider) Workers(ctx context.Context) (int, error) {
 	// FormationInfo would read a reply without a quantity as 0.

@@ -263,3 +263,16 @@ func TestBadSettings(t *testing.T) {
 		}
 	}
 }
+
+func TestIdentity(t *testing.T) {
+	with := func(url, app, formation, token string) scaler.Provider {
+		p, _ := open(t, heroku.Config{APIURL: url, App: app, Formation: formation, Token: token})
+		return p
+	}
+	const api = "http://127.0.0.1:1"
+	providertest.WantIdentities(t,
+		[]scaler.Provider{with(api, "a", "worker", "old"), with(api+"/", "a", "", "rotated")},
+		[]scaler.Provider{with(api, "b", "worker", "old")},
+		[]scaler.Provider{with(api, "a", "mailer", "old")},
+		[]scaler.Provider{with("http://127.0.0.1:2", "a", "worker", "old")})
+}

@@ -66,6 +66,9 @@ func New(cfg Config, log *slog.Logger) (scaler.Provider, error) {
 	return &provider{base: base, token: token, timeout: timeout, client: client, log: log}, nil
 }
 
+// Identity tells the scaler which pool this is.
+func (p *provider) Identity() string { return "http " + remote.Address(p.base) }
+
 // Timeout tells the scaler how long a call may take.
 func (p *provider) Timeout() time.Duration { return p.timeout.Timeout() }
 

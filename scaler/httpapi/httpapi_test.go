@@ -139,3 +139,19 @@ func TestBadSettings(t *testing.T) {
 		}
 	}
 }
+
+func TestIdentity(t *testing.T) {
+	at := func(urls ...string) (group []scaler.Provider) {
+		for i, url := range urls {
+			p, err := httpapi.New(httpapi.Config{URL: url, Token: fmt.Sprint(token, i), Timeout: time.Duration(i)}, slog.New(slog.DiscardHandler))
+			if err != nil {
+				t.Fatal(err)
+			}
+			group = append(group, p)
+		}
+		return group
+	}
+	providertest.WantIdentities(t,
+		at("https://localhost/a", "https://LOCALHOST:443/a/", "http://localhost//a"),
+		at("https://localhost/b"), at("https://localhost:8443/a"), at("https://127.0.0.1/a"))
+}

@@ -19,6 +19,7 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"github.com/spillway/spillway/scaler"
+	"github.com/spillway/spillway/scaler/internal/remote"
 )
 
 // Config holds the settings of the kind "kubernetes".
@@ -76,6 +77,11 @@ func New(cfg Config, log *slog.Logger) (scaler.Provider, error) {
 	}
 	log = log.With("namespace", namespace, key, name)
 	return &provider{client: client, namespace: namespace, resource: key + "s", name: name, log: log}, nil
+}
+
+// Identity tells the scaler which pool this is.
+func (p *provider) Identity() string {
+	return strings.Join([]string{"kubernetes", remote.Address(p.client.Get().URL()), p.namespace, p.resource, p.name}, " ")
 }
 
 func (p *provider) Workers(ctx context.Context) (int, error) {

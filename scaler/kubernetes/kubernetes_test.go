@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/spillway/spillway/internal/testenv"
 	"github.com/spillway/spillway/internal/testenv/kubetest"
 	"github.com/spillway/spillway/scaler"
 	"github.com/spillway/spillway/scaler/internal/providertest"
@@ -199,4 +200,26 @@ func TestBadSettings(t *testing.T) {
 			t.Errorf("error %q holds the token", err)
 		}
 	}
+}
+
+func TestIdentity(t *testing.T) {
+	with := func(server, token string, cfg kubernetes.Config) scaler.Provider {
+		cfg.Kubeconfig = testenv.WriteFile(t, t.TempDir(), "config", fmt.Sprintf(`{current-context: c,
+  contexts: [{name: c, context: {cluster: k, user: u, namespace: jobs}}],
+  clusters: [{name: k, cluster: {server: %q}}], users: [{name: u, user: {token: %s}}]}`, server, token))
+		p, err := kubernetes.New(cfg, slog.New(slog.DiscardHandler))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return p
+	}
+	const server = "https://127.0.0.1:1"
+	worker := kubernetes.Config{Deployment: "worker"}
+	providertest.WantIdentities(t,
+		[]scaler.Provider{with(server, "old", worker), with(server+"/", "rotated", kubernetes.Config{Deployment: "worker", Namespace: "jobs", Context: "c"})},
+		[]scaler.Provider{with("https://127.0.0.1:2", "old", worker)},
+		[]scaler.Provider{with(server+"/clusters/two", "old", worker)},
+		[]scaler.Provider{with(server, "old", kubernetes.Config{Deployment: "worker", Namespace: "other"})},
+		[]scaler.Provider{with(server, "old", kubernetes.Config{Deployment: "mailer"})},
+		[]scaler.Provider{with(server, "old", kubernetes.Config{StatefulSet: "worker"})})
 }

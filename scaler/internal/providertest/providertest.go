@@ -57,6 +57,26 @@ func WantError(t testing.TB, err error, words ...string) {
 	}
 }
 
+// WantIdentities fails the test unless the providers within each group give the
+// same identity, and those of different groups do not.
+func WantIdentities(t testing.TB, groups ...[]scaler.Provider) {
+	t.Helper()
+	identity := func(p scaler.Provider) string { return p.(interface{ Identity() string }).Identity() }
+	seen := map[string]bool{"": true}
+	for _, group := range groups {
+		want := identity(group[0])
+		if seen[want] {
+			t.Errorf("the identity %q is empty, or that of another pool", want)
+		}
+		seen[want] = true
+		for _, p := range group[1:] {
+			if got := identity(p); got != want {
+				t.Errorf("one pool has the identities %q and %q", want, got)
+			}
+		}
+	}
+}
+
 // Run checks each clause of the contract that the platform can meet, on a fresh pool.
 func Run(t *testing.T, open func(*testing.T) Pool) {
 	var has Pool

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"path"
 	"strings"
 
 	"github.com/spillway/spillway/internal/base/secret"
@@ -30,6 +31,16 @@ func URL(key, raw string) (*url.URL, error) {
 		return nil, fmt.Errorf("%s %q has a user, a query or a fragment: want none, and any credential in token", key, secret.URL(raw))
 	}
 	return u, nil
+}
+
+// Address returns the same text for each spelling of one API's URL, and leaves out
+// its user and query.
+func Address(u *url.URL) string {
+	host := strings.ToLower(u.Host)
+	if port := u.Port(); u.Scheme == "http" && port == "80" || u.Scheme == "https" && port == "443" {
+		host = strings.TrimSuffix(host, ":"+port)
+	}
+	return host + path.Clean("/"+u.Path)
 }
 
 // Token trims a bearer token and checks that it fits in a header.
