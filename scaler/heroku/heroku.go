@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 
 	api "github.com/heroku/heroku-go/v5"
@@ -177,16 +178,21 @@ func (p *provider) ceiling(ctx context.Context, refusal *apiError, change scaler
 }
 
 // otherDynos counts the dynos of the app's other process types: those of one
-// size, or all if size is empty.
-func (p *provider) otherDynos(ctx context.Context, size string) (int, error) {
+// size, or all if none is given. A numbered size is that of this process type,
+// since its change was refused.
+func (p *provider) otherDynos(ctx context.Context, size dynoSize) (int, error) {
 	var formations api.FormationListResult
 	_, err := retry(ctx, func(ctx context.Context) (err error) {
 		formations, err = p.service.FormationList(ctx, p.app, nil)
 		return err
 	})
+	isOwn := func(f api.Formation) bool { return f.Type == p.formation || f.ID == p.formation }
+	if i := slices.IndexFunc(formations, isOwn); size.numbered && i >= 0 {
+		size.name = formations[i].Size
+	}
 	total := 0
 	for _, f := range formations {
-		if f.Type != p.formation && f.ID != p.formation && (size == "" || strings.EqualFold(f.Size, size)) {
+		if !isOwn(f) && (size.name == "" || strings.EqualFold(f.Size, size.name)) {
 			total += f.Quantity
 		}
 	}

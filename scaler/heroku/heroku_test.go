@@ -190,6 +190,8 @@ func TestCeilings(t *testing.T) {
 		`{"id":"cannot_update_above_limit","limit":10}`:                  6,
 		`{"id":"cannot_run_above_limit","limit":7}`:                      3,
 		`{"id":"cannot_run_above_limit","limit":7,"size":"standard-1x"}`: 4,
+		`{"id":"cannot_run_above_limit","size":11,"limit":7}`:            4,
+		`{"id":"cannot_run_above_limit","size":null,"limit":7}`:          3,
 		`{"id":"cannot_run_above_limit","limit":100}`:                    2, // One-off dynos are not in the formation.
 		`{"id":"cannot_run_above_limit"}`:                                2,
 	} {

@@ -30,10 +30,24 @@ const (
 // and the status too when the body is not JSON.
 type apiError struct {
 	status  int
-	ID      string `json:"id"`
-	Message string `json:"message"`
-	Limit   int    `json:"limit"`
-	Size    string `json:"size"`
+	ID      string   `json:"id"`
+	Message string   `json:"message"`
+	Limit   int      `json:"limit"`
+	Size    dynoSize `json:"size"`
+}
+
+// A dynoSize is the size of dyno that a limit is for. Heroku gives either its name
+// or a number, which appears nowhere else in its API.
+type dynoSize struct {
+	name     string
+	numbered bool
+}
+
+func (s *dynoSize) UnmarshalJSON(data []byte) error {
+	if json.Unmarshal(data, &s.name) != nil {
+		s.numbered = json.Unmarshal(data, new(float64)) == nil
+	}
+	return nil // An error would stop the rest of the reply from being read.
 }
 
 func (e *apiError) Error() string {
