@@ -10,6 +10,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -110,29 +111,35 @@ func (s *fileStore) Swap(ctx context.Context, key string, old, next []byte) (boo
 	s.waiting = append(s.waiting, mine)
 	s.mu.Unlock()
 
+	var err error
 	select {
 	case <-mine.done:
+	case <-ctx.Done():
+		err = fmt.Errorf("wait to write %s: %w", s.path, ctx.Err())
 	case s.writing <- struct{}{}:
-		s.mu.Lock()
-		batch := s.waiting
-		s.waiting = nil
-		s.mu.Unlock()
-		err := s.write(ctx, batch)
-		for _, sw := range batch {
-			sw.err = err
-			close(sw.done)
-		}
+		err = s.writeWaiting(ctx)
 		<-s.writing
 	}
+	if err != nil && s.withdraw(mine) {
+		return false, err
+	}
+	<-mine.done // It is in a batch that holds the lock, and so waits only for the disk.
 	return mine.swapped && mine.err == nil, mine.err
 }
 
-func (s *fileStore) write(ctx context.Context, batch []*swap) error {
-	if len(batch) == 0 {
-		return nil
-	}
-	dir := filepath.Dir(s.path)
-	if err := os.MkdirAll(dir, 0o750); err != nil {
+// withdraw takes a swap out of those that wait, unless a batch has taken it.
+func (s *fileStore) withdraw(sw *swap) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	before := len(s.waiting)
+	s.waiting = slices.DeleteFunc(s.waiting, func(other *swap) bool { return other == sw })
+	return len(s.waiting) < before
+}
+
+// writeWaiting locks the file, and only then takes the swaps that wait. So if ctx
+// ends first, they are left for a caller that has more time.
+func (s *fileStore) writeWaiting(ctx context.Context) error {
+	if err := os.MkdirAll(filepath.Dir(s.path), 0o750); err != nil {
 		return err
 	}
 	lock := flock.New(s.path + ".lock")
@@ -140,6 +147,23 @@ func (s *fileStore) write(ctx context.Context, batch []*swap) error {
 		return fmt.Errorf("lock %s: %w", lock.Path(), err)
 	}
 	defer func() { _ = lock.Unlock() }()
+
+	s.mu.Lock()
+	batch := s.waiting
+	s.waiting = nil
+	s.mu.Unlock()
+	err := s.write(batch)
+	for _, sw := range batch {
+		sw.err = err
+		close(sw.done)
+	}
+	return nil
+}
+
+func (s *fileStore) write(batch []*swap) error {
+	if len(batch) == 0 {
+		return nil
+	}
 	defer func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -163,6 +187,7 @@ func (s *fileStore) write(ctx context.Context, batch []*swap) error {
 	if err != nil {
 		return err
 	}
+	dir := filepath.Dir(s.path)
 	if err := renameio.WriteFile(s.path, append(data, '\n'), 0o600, renameio.WithTempDir(dir)); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -9,6 +10,9 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
+
+	"github.com/gofrs/flock"
 
 	"github.com/spillway/spillway/internal/service/store"
 	"github.com/spillway/spillway/internal/testenv"
@@ -123,6 +127,41 @@ func TestWhatIsNotStateIsLeftAlone(t *testing.T) {
 	check(t, r.URL)
 	if kept := r.Client.Get(t.Context(), "spillway:state:default").Val(); kept != "mine" {
 		t.Errorf("the key became %q", kept)
+	}
+}
+
+func TestEachSwapOfAFileHasItsOwnDeadline(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "state.json")
+	s, otherProcess := open(t, store.Config{URL: "file:" + path}), flock.New(path+".lock")
+	if err := otherProcess.Lock(); err != nil {
+		t.Fatal(err)
+	}
+	swap := func(key string, timeout time.Duration) error {
+		ctx, cancel := context.WithTimeout(t.Context(), timeout)
+		defer cancel()
+		_, err := s.Swap(ctx, key, nil, []byte("1"))
+		return err
+	}
+	var patient, hurried sync.WaitGroup
+	for i := range 10 {
+		hurried.Go(func() {
+			if err := swap(fmt.Sprint("hurried", i), time.Duration(i+1)*10*time.Millisecond); !errors.Is(err, context.DeadlineExceeded) {
+				t.Errorf("a swap with a short deadline: %v", err)
+			}
+		})
+		patient.Go(func() {
+			if err := swap(fmt.Sprint("patient", i), 10*time.Second); err != nil {
+				t.Errorf("a swap with a long deadline: %v", err)
+			}
+		})
+	}
+	hurried.Wait()
+	if err := otherProcess.Unlock(); err != nil {
+		t.Fatal(err)
+	}
+	patient.Wait()
+	if all, err := s.LoadAll(t.Context()); len(all) != 10 || all["patient0"] == nil {
+		t.Errorf("the file holds %s, %v; want only the swaps that succeeded", all, err)
 	}
 }
 
