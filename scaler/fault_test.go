@@ -277,3 +277,50 @@ func TestTheFloorAppliesWhileThePipelineIsSilent(t *testing.T) {
 		}
 	}
 }
+
+func TestTheFloorAppliesHoweverOftenTheScalerRestarts(t *testing.T) {
+	for name, c := range map[string]struct {
+		downtime time.Duration
+		replicas int
+	}{"alone": {0, 0}, "downtime does not count": {time.Hour, 0}, "replicas do not count twice": {0, 2}} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t, 1, ratePolicy(0, 20), withPipeline(3))
+			var others []*scaler.Scaler
+			// listen runs for some seconds, in processes that last 10 each.
+			listen := func(seconds, want int) {
+				t.Helper()
+				for i := range seconds {
+					if i%10 == 0 {
+						f.now, others = f.now.Add(c.downtime), nil
+						f.restart()
+						for range c.replicas {
+							others = append(others, f.replica())
+						}
+					}
+					f.wait(time.Second)
+					for _, other := range others {
+						other.Sync(t.Context())
+					}
+				}
+				if f.pool.count != want {
+					t.Fatalf("after %d s the count is %d, want %d", seconds, f.pool.count, want)
+				}
+			}
+			listen(50, 1)
+			f.send(map[string]string{"spillway_heartbeat": strconv.FormatInt(f.now.Unix(), 10)}, nil, "heartbeat", 1)
+			listen(59, 1) // The heartbeat began the wait anew.
+			listen(21, 3) // The first 20 s after a heartbeat are not stored.
+		})
+	}
+}
+
+func TestALivePipelineCostsNoWritesButItsHeartbeats(t *testing.T) {
+	f := newFixture(t, 1, withPipeline(3))
+	for range 20 {
+		f.send(map[string]string{"spillway_heartbeat": strconv.FormatInt(f.now.Unix(), 10)}, nil, "heartbeat", 1)
+		before := f.records()
+		if f.wait(10 * time.Second); f.records() != before {
+			t.Fatalf("%s became %s", before, f.records())
+		}
+	}
+}

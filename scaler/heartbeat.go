@@ -70,23 +70,33 @@ func (s *Scaler) shareBeat(ctx context.Context, b beat) error {
 	return err
 }
 
-func (s *Scaler) syncPipeline(raw []byte) {
-	p := &s.pipeline
+// syncPipeline takes in what other replicas and earlier processes have heard, and
+// says whether the pipeline has been silent for a whole timeout of listening.
+func (s *Scaler) syncPipeline(ctx context.Context, records map[string][]byte) bool {
+	p, timeout := &s.pipeline, s.opts.HeartbeatTimeout
 	p.mu.Lock()
-	if stored, ok := decodeBeat(raw); ok && stored.Value > p.last.Value {
+	if stored, ok := decodeBeat(records[heartbeatKey]); ok && stored.Value > p.last.Value {
 		p.last = stored
 	}
+	last := p.last
 	p.mu.Unlock()
 
-	silent := s.pipelineSilent()
+	listened := s.opts.Now().Sub(p.since)
+	if s.appliesFloors() {
+		listened = max(listened, s.syncSilence(ctx, records[silenceKey], last))
+	}
+	_, alive := s.Heartbeat()
+	silent := timeout > 0 && !alive && listened >= timeout
+
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if silent && !p.silent {
-		s.opts.Logger.Warn("No heartbeat from the alert pipeline", "timeout", s.opts.HeartbeatTimeout)
+		s.opts.Logger.Warn("No heartbeat from the alert pipeline", "timeout", timeout)
 	} else if p.silent && !silent {
 		s.opts.Logger.Info("The alert pipeline is back")
 	}
 	p.silent = silent
+	return silent
 }
 
 // Heartbeat returns when the alert pipeline last showed that it lives, and
@@ -98,10 +108,9 @@ func (s *Scaler) Heartbeat() (last time.Time, alive bool) {
 	return last, s.opts.Now().Sub(last) < s.opts.HeartbeatTimeout
 }
 
-// pipelineSilent gives the pipeline one timeout from the start to be heard.
-func (s *Scaler) pipelineSilent() bool {
-	_, alive := s.Heartbeat()
-	return s.opts.HeartbeatTimeout > 0 && !alive && s.opts.Now().Sub(s.pipeline.since) >= s.opts.HeartbeatTimeout
+// appliesFloors says whether this scaler must act when the pipeline is silent.
+func (s *Scaler) appliesFloors() bool {
+	return s.opts.HeartbeatTimeout > 0 && s.opts.NoOtherEvaluator && s.opts.Mode.acts()
 }
 
 // applyFloor does the work of the rule SpillwayScaleToFloor while no rule can be

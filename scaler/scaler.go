@@ -134,9 +134,8 @@ func (s *Scaler) Sync(ctx context.Context) {
 		}
 		return
 	}
-	s.syncPipeline(records[heartbeatKey])
+	floor := s.syncPipeline(ctx, records) && s.appliesFloors()
 	s.abandoned.sync(records, targets, s.opts.Logger)
-	floor := s.opts.NoOtherEvaluator && s.opts.Mode.acts() && s.pipelineSilent()
 
 	var wg sync.WaitGroup
 	for _, t := range targets {
