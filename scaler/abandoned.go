@@ -13,13 +13,13 @@ import (
 // logPool is the Pool of a target that has no provider, and so no real workers.
 const logPool = "log"
 
-// abandoned follows the records of targets that are no longer configured.
+// abandoned tracks the records of targets that are no longer configured.
 type abandoned struct {
 	mu      sync.Mutex
-	records map[string]leftover
+	records map[string]abandonedRecord
 }
 
-type leftover struct {
+type abandonedRecord struct {
 	raw   []byte
 	state state
 	name  string
@@ -31,7 +31,7 @@ func (a *abandoned) sync(records map[string][]byte, targets map[string]*target, 
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	before := a.records
-	a.records = map[string]leftover{}
+	a.records = map[string]abandonedRecord{}
 	for key, raw := range records {
 		name, pool, isTarget := strings.Cut(key, keySeparator)
 		if t := targets[name]; !isTarget || t != nil && t.keyIn(records) == key {
@@ -41,18 +41,18 @@ func (a *abandoned) sync(records map[string][]byte, targets map[string]*target, 
 			a.records[key] = known
 			continue
 		}
-		left := leftover{raw: raw, name: name}
+		record := abandonedRecord{raw: raw, name: name}
 		if st, err := decodeState(raw); err == nil && !st.Forgotten && pool != logPool {
-			left.state, left.extra = st, st.Workers-st.Baseline
+			record.state, record.extra = st, st.Workers-st.Baseline
 			if st.Intent != nil {
-				left.extra = max(left.extra, st.Intent.Workers-st.Baseline)
+				record.extra = max(record.extra, st.Intent.Workers-st.Baseline)
 			}
 		}
-		if left.extra > 0 {
+		if record.extra > 0 {
 			logger.Warn("A target was removed in mid-event, and nothing will scale it down",
-				"target", name, "pool", pool, "workers", left.state.Workers, "baseline", left.state.Baseline)
+				"target", name, "pool", pool, "workers", record.state.Workers, "baseline", record.state.Baseline)
 		}
-		a.records[key] = left
+		a.records[key] = record
 	}
 }
 
@@ -62,9 +62,9 @@ func (s *Scaler) Abandoned() map[string]int {
 	s.abandoned.mu.Lock()
 	defer s.abandoned.mu.Unlock()
 	extra := map[string]int{}
-	for _, left := range s.abandoned.records {
-		if left.extra > 0 {
-			extra[left.name] += left.extra
+	for _, record := range s.abandoned.records {
+		if record.extra > 0 {
+			extra[record.name] += record.extra
 		}
 	}
 	return extra
@@ -77,18 +77,18 @@ func (s *Scaler) Forget(ctx context.Context, name string) error {
 	records := s.abandoned.records // sync replaces the map, and never changes it.
 	s.abandoned.mu.Unlock()
 	result := fmt.Errorf("%w: %s is not abandoned", ErrUnknownTarget, quote(name))
-	for key, left := range records {
-		if left.name != name || left.extra <= 0 {
+	for key, record := range records {
+		if record.name != name || record.extra <= 0 {
 			continue
 		}
-		st := left.state
+		st := record.state
 		st.Forgotten = true
 		st.Serial++
 		raw, err := json.Marshal(st)
 		if err != nil {
 			return err
 		}
-		if swapped, err := s.opts.Store.Swap(ctx, key, left.raw, raw); err != nil {
+		if swapped, err := s.opts.Store.Swap(ctx, key, record.raw, raw); err != nil {
 			return err
 		} else if !swapped {
 			return errConflict

@@ -12,7 +12,7 @@ const (
 	// intent alone. It allows for their clocks to differ.
 	leaseMargin     = 5 * time.Second
 	maintenanceWait = 30 * time.Second
-	// ceilingFor is how long a plan's ceiling is believed before it is tried again.
+	// ceilingFor is how long a plan's ceiling applies before a higher count is tried again.
 	ceilingFor = 15 * time.Minute
 )
 
@@ -25,7 +25,7 @@ func (t *target) decide(ctx context.Context, d decision) *Result {
 	if err != nil {
 		return storeRefusal(err)
 	}
-	if !st.Seen || st.Intent != nil && !t.now().Before(st.Intent.Until) {
+	if !st.CountKnown || st.Intent != nil && !t.now().Before(st.Intent.Until) {
 		var refusal *Result
 		if st, refusal = t.reconcile(ctx, st); refusal != nil {
 			return refusal
@@ -33,7 +33,7 @@ func (t *target) decide(ctx context.Context, d decision) *Result {
 	}
 
 	// What the state alone can refuse costs the provider no call.
-	refusal := t.admit(d, st, t.now())
+	refusal := t.checkDecision(d, st, t.now())
 	if refusal != nil && refusal.Outcome == outcomeOldEvidence && d.revision != nil {
 		// A new revision makes a live Prometheus decide afresh.
 		st.Revision++
@@ -50,10 +50,10 @@ func (t *target) decide(ctx context.Context, d decision) *Result {
 
 	next, refusal := t.observe(ctx, st)
 	if refusal == nil {
-		refusal = t.record(ctx, st, next)
+		refusal = t.saveObservation(ctx, st, next)
 	}
 	if refusal == nil {
-		refusal = t.overtaken(d, st, next)
+		refusal = t.checkCountUnchanged(d, st, next)
 	}
 	if refusal != nil {
 		return refusal
@@ -61,8 +61,8 @@ func (t *target) decide(ctx context.Context, d decision) *Result {
 	return t.act(ctx, d, next)
 }
 
-// overtaken refuses a decision if the count was not the one that it was made for.
-func (t *target) overtaken(d decision, before, after state) *Result {
+// checkCountUnchanged refuses a decision that was made for another count.
+func (t *target) checkCountUnchanged(d decision, before, after state) *Result {
 	switch {
 	case after.Workers == before.Workers:
 		return nil
@@ -71,7 +71,7 @@ func (t *target) overtaken(d decision, before, after state) *Result {
 	case after.HandsOff:
 		held, _ := hold(after, t.now())
 		return held
-	case before.Intent != nil || len(before.Doubts) > 0:
+	case before.Intent != nil || len(before.InDoubt) > 0:
 		// This decision may have made its change already, under the person's.
 	case t.Policy.Kind == policyStep && before.Depth == 0 && d.action == scaleUp && d.workers == nil:
 		return nil // An event starts from whatever count is live.
@@ -87,7 +87,7 @@ func (t *target) act(ctx context.Context, d decision, st state) *Result {
 		return refusal
 	}
 	deadline := now.Add(t.timeout())
-	intent := write{Workers: workers, Rate: t.Policy.Kind == policyRate, Reason: d.reason, At: now, Until: deadline.Add(leaseMargin)}
+	intent := providerWrite{Workers: workers, Rate: t.Policy.Kind == policyRate, Reason: d.reason, At: now, Until: deadline.Add(leaseMargin)}
 	st.Intent = &intent
 	if err := t.save(ctx, st); err != nil {
 		return storeRefusal(err)
@@ -111,10 +111,10 @@ func (t *target) act(ctx context.Context, d decision, st state) *Result {
 
 	if callErr != nil {
 		refusal = providerRefusal(callErr)
-		t.settle(ctx, intent, func(st state) state { return st.failed(refusal, certain, t.now()) })
+		t.closeIntent(ctx, intent, func(st state) state { return st.failed(refusal, certain, t.now()) })
 		return refusal
 	}
-	t.settle(ctx, intent, func(st state) state { return st.applied(intent, t.now()) })
+	t.closeIntent(ctx, intent, func(st state) state { return st.applied(intent, t.now()) })
 	return &Result{Outcome: outcomeApplied, Reason: fmt.Sprintf("from %d to %d: %s", st.Workers, workers, d.reason)}
 }
 
@@ -135,9 +135,9 @@ func (t *target) call(ctx context.Context, action direction, deadline time.Time,
 	return t.Provider.ScaleDown(ctx, change)
 }
 
-// settle closes an intent, unless another replica has. If the store fails, the
-// intent stays there, and the next read of the provider closes it.
-func (t *target) settle(ctx context.Context, intent write, f func(state) state) {
+// closeIntent records what came of an intent, unless another replica has. If the
+// store fails, the intent stays, and the next read of the provider closes it.
+func (t *target) closeIntent(ctx context.Context, intent providerWrite, f func(state) state) {
 	err := t.update(ctx, func(st state) state {
 		if st.Intent == nil || !st.Intent.At.Equal(intent.At) || st.Intent.Workers != intent.Workers {
 			return st
@@ -154,8 +154,8 @@ func (t *target) settle(ctx context.Context, intent write, f func(state) state) 
 func (t *target) goToCeiling(ctx context.Context, d decision, st state, allowed int) *Result {
 	allowed = max(allowed, st.Workers)
 	t.logger.Warn("The platform's plan caps this pool", "wanted", st.Intent.Workers, "ceiling", allowed)
-	t.settle(ctx, *st.Intent, func(st state) state {
-		st = st.noted(t.now(), "ceiling", allowed, fmt.Sprintf("wanted %d, but the platform's plan allows %d", st.Intent.Workers, allowed))
+	t.closeIntent(ctx, *st.Intent, func(st state) state {
+		st = st.withEvent(t.now(), "ceiling", allowed, fmt.Sprintf("wanted %d, but the platform's plan allows %d", st.Intent.Workers, allowed))
 		st.Intent, st.Ceiling = nil, &ceiling{Workers: allowed, Until: t.now().Add(ceilingFor)}
 		return st
 	})
@@ -176,7 +176,7 @@ func (st state) failed(why *Result, certain bool, now time.Time) state {
 	if st.Backoff != nil && st.Backoff.Outcome == why.Outcome {
 		b.Failures += st.Backoff.Failures
 	} else {
-		st = st.noted(now, "failed", st.Intent.Workers, why.Reason)
+		st = st.withEvent(now, "failed", st.Intent.Workers, why.Reason)
 	}
 	switch why.Outcome {
 	case outcomeMaintenance:
@@ -187,7 +187,7 @@ func (st state) failed(why *Result, certain bool, now time.Time) state {
 		b.Until = now.Add(backoffAfter(b.Failures))
 	}
 	if !certain {
-		st = st.doubted(now)
+		st = st.withIntentInDoubt(now)
 	}
 	st.Intent, st.Backoff = nil, &b
 	return st

@@ -13,8 +13,8 @@ type Inherited struct {
 	LastScaleUp     time.Time
 }
 
-// inheritedFreshFor is how long after its last step an inherited event is believed
-// as it is.
+// inheritedFreshFor is how long after its last step an inherited event is trusted
+// whatever the count.
 const inheritedFreshFor = time.Hour
 
 // adopt goes on with another autoscaler's event, given a target's first state.
@@ -46,5 +46,5 @@ func (t *target) adopt(ctx context.Context, st state) (state, error) {
 		st.LastUp = now
 	}
 	st.LastAction = st.LastUp
-	return st.noted(now, "adopted", st.Workers, fmt.Sprintf("took over an event whose baseline is %d", event.Baseline)), nil
+	return st.withEvent(now, "adopted", st.Workers, fmt.Sprintf("took over an event whose baseline is %d", event.Baseline)), nil
 }

@@ -23,21 +23,21 @@ func parseDecision(labels, annotations map[string]string) (decision, error) {
 		return d, fmt.Errorf("the %s alert has no label target", d.action)
 	}
 	if text := labels["revision"]; text != "" {
-		n, ok := number(text)
+		n, ok := parseNumber(text)
 		if !ok || n != math.Trunc(n) || n > 1<<53 {
 			return d, fmt.Errorf("the label revision is %s: want a whole number", quote(text))
 		}
 		d.revision = new(int64(n))
 	}
 	if text := annotations["workers"]; text != "" {
-		n, ok := number(text)
+		n, ok := parseNumber(text)
 		if !ok {
 			return d, fmt.Errorf("the annotation workers is %s: want a count of 0 or more", quote(text))
 		}
 		d.workers = new(int(math.Ceil(min(n, math.MaxInt32))))
 	}
 	if text := annotations["measured_at"]; text != "" {
-		n, ok := number(text)
+		n, ok := parseNumber(text)
 		if !ok || n > 1<<40 {
 			return d, fmt.Errorf("the annotation measured_at is %s: want Unix seconds", quote(text))
 		}
@@ -46,8 +46,8 @@ func parseDecision(labels, annotations map[string]string) (decision, error) {
 	return d, nil
 }
 
-// number reads a finite number of 0 or more, in any form that a template prints.
-func number(text string) (float64, bool) {
+// parseNumber reads a finite number of 0 or more, in any form that a template prints.
+func parseNumber(text string) (float64, bool) {
 	n, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
 	return n, err == nil && n >= 0 && !math.IsInf(n, 0)
 }

@@ -7,19 +7,19 @@ import (
 	"sync"
 )
 
-// A dryProvider reads a real provider, and only pretends to write to it.
-type dryProvider struct {
+// A dryRunProvider reads a real provider, and simulates the writes.
+type dryRunProvider struct {
 	real Provider
-	*dryCount
+	*dryRunCount
 }
 
-type dryCount struct {
+type dryRunCount struct {
 	// decided stands in for the real count for as long as that stays at actual.
 	decided *int
 	actual  int
 }
 
-func (p *dryProvider) Workers(ctx context.Context) (int, error) {
+func (p *dryRunProvider) Workers(ctx context.Context) (int, error) {
 	live, err := p.real.Workers(ctx)
 	if err != nil {
 		return 0, err
@@ -31,21 +31,21 @@ func (p *dryProvider) Workers(ctx context.Context) (int, error) {
 	return live, nil
 }
 
-func (p *dryProvider) ScaleUp(_ context.Context, c Change) error {
+func (p *dryRunProvider) ScaleUp(_ context.Context, c Change) error {
 	p.decided = &c.Workers
 	return nil
 }
 
-func (p *dryProvider) ScaleDown(ctx context.Context, c Change) error { return p.ScaleUp(ctx, c) }
+func (p *dryRunProvider) ScaleDown(ctx context.Context, c Change) error { return p.ScaleUp(ctx, c) }
 
-// A dryStore reads a real store, and keeps its own writes in memory.
-type dryStore struct {
+// A dryRunStore reads a real store, and keeps its own writes in memory.
+type dryRunStore struct {
 	real    Store
 	mu      sync.Mutex
 	written map[string][]byte
 }
 
-func (s *dryStore) Load(ctx context.Context, key string) ([]byte, error) {
+func (s *dryRunStore) Load(ctx context.Context, key string) ([]byte, error) {
 	s.mu.Lock()
 	raw, ok := s.written[key]
 	s.mu.Unlock()
@@ -55,7 +55,7 @@ func (s *dryStore) Load(ctx context.Context, key string) ([]byte, error) {
 	return s.real.Load(ctx, key)
 }
 
-func (s *dryStore) LoadAll(ctx context.Context) (map[string][]byte, error) {
+func (s *dryRunStore) LoadAll(ctx context.Context) (map[string][]byte, error) {
 	stored, err := s.real.LoadAll(ctx)
 	if err != nil {
 		return nil, err
@@ -68,7 +68,7 @@ func (s *dryStore) LoadAll(ctx context.Context) (map[string][]byte, error) {
 	return all, nil
 }
 
-func (s *dryStore) Swap(_ context.Context, key string, old, next []byte) (bool, error) {
+func (s *dryRunStore) Swap(_ context.Context, key string, old, next []byte) (bool, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if raw, ok := s.written[key]; ok && !bytes.Equal(raw, old) {

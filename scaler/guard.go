@@ -59,8 +59,8 @@ func staleRevision(d decision, st state) *Result {
 	return refuse(outcomeStale, fmt.Sprintf("the decision is for revision %d, and the state is at %d", *d.revision, st.Revision))
 }
 
-// admit checks that a decision is for this state, and that its time has come.
-func (t *target) admit(d decision, st state, now time.Time) *Result {
+// checkDecision checks that a decision is for this state, and that its time has come.
+func (t *target) checkDecision(d decision, st state, now time.Time) *Result {
 	if d.revision != nil && *d.revision != st.Revision {
 		return staleRevision(d, st)
 	}

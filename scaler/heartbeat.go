@@ -12,55 +12,55 @@ import (
 // to a single replica.
 const heartbeatKey = "heartbeat"
 
-type beat struct {
+type heartbeatRecord struct {
 	Format int `json:"format"`
-	// Value is the sender's, and only tells a new beat from a repeat. At is when a
-	// scaler received it, so the sender's clock does not matter.
+	// Value is the sender's, and only tells a new heartbeat from a repeat. At is
+	// when a scaler received it, so the sender's clock does not matter.
 	Value float64   `json:"value"`
 	At    time.Time `json:"at"`
 }
 
 type pipeline struct {
 	mu     sync.Mutex
-	last   beat
+	last   heartbeatRecord
 	since  time.Time // When this process began to listen.
 	silent bool
 }
 
-func decodeBeat(raw []byte) (b beat, ok bool) {
+func decodeHeartbeat(raw []byte) (b heartbeatRecord, ok bool) {
 	return b, raw == nil || json.Unmarshal(raw, &b) == nil && b.Format == stateFormat
 }
 
-func (s *Scaler) heartbeat(ctx context.Context, labels, annotations map[string]string) Result {
+func (s *Scaler) handleHeartbeat(ctx context.Context, labels, annotations map[string]string) Result {
 	field, text := "annotation sent_at", annotations["sent_at"]
 	if text == "" { // An older rule file has the time in the label.
 		field, text = "label spillway_heartbeat", labels["spillway_heartbeat"]
 	}
-	value, ok := number(text)
+	value, ok := parseNumber(text)
 	now := s.opts.Now()
-	// A value from the far future would outrank every true beat after it.
+	// A value from the far future would make every later heartbeat look like a repeat.
 	if !ok || value > float64(now.Add(time.Hour).Unix()) {
 		return s.report(nil, decision{}, refuse(outcomeInvalid, fmt.Sprintf("the %s is %s: want Unix seconds, not in the future", field, quote(text))))
 	}
 	s.pipeline.mu.Lock()
-	b, isNew := beat{Format: stateFormat, Value: value, At: now}, value > s.pipeline.last.Value
+	b, isNew := heartbeatRecord{Format: stateFormat, Value: value, At: now}, value > s.pipeline.last.Value
 	if isNew {
 		s.pipeline.last = b
 	}
 	s.pipeline.mu.Unlock()
 	if isNew {
-		if err := s.shareBeat(ctx, b); err != nil {
+		if err := s.shareHeartbeat(ctx, b); err != nil {
 			s.opts.Logger.Debug("Could not share a heartbeat", "err", err)
 		}
 	}
 	return Result{Outcome: outcomeHeartbeat, Reason: "the pipeline is alive"}
 }
 
-func (s *Scaler) shareBeat(ctx context.Context, b beat) error {
+func (s *Scaler) shareHeartbeat(ctx context.Context, b heartbeatRecord) error {
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
 	old, err := s.opts.Store.Load(ctx, heartbeatKey)
-	if stored, ok := decodeBeat(old); err != nil || !ok || stored.Value >= b.Value {
+	if stored, ok := decodeHeartbeat(old); err != nil || !ok || stored.Value >= b.Value {
 		return err
 	}
 	raw, err := json.Marshal(b)
@@ -75,7 +75,7 @@ func (s *Scaler) shareBeat(ctx context.Context, b beat) error {
 func (s *Scaler) syncPipeline(ctx context.Context, records map[string][]byte) bool {
 	p, timeout := &s.pipeline, s.opts.HeartbeatTimeout
 	p.mu.Lock()
-	if stored, ok := decodeBeat(records[heartbeatKey]); ok && stored.Value > p.last.Value {
+	if stored, ok := decodeHeartbeat(records[heartbeatKey]); ok && stored.Value > p.last.Value {
 		p.last = stored
 	}
 	last := p.last
@@ -121,7 +121,7 @@ func (s *Scaler) applyFloor(ctx context.Context, t *target) {
 		target: t.Name, action: scaleUp, revision: &st.Revision, workers: &t.Policy.NoDataWorkers,
 		reason: "the alert pipeline is silent, so the floor applies",
 	}
-	if held, _ := hold(st, t.now()); held == nil && st.Seen && st.Workers < min(t.Policy.NoDataWorkers, t.bounds(st, t.now()).max) {
+	if held, _ := hold(st, t.now()); held == nil && st.CountKnown && st.Workers < min(t.Policy.NoDataWorkers, t.bounds(st, t.now()).max) {
 		s.report(t, d, t.decide(context.WithoutCancel(ctx), d))
 	}
 }

@@ -98,7 +98,7 @@ func (t *target) keyIn(records map[string][]byte) string {
 // useKey moves the target to the key under which raw was found. What it remembers
 // is dropped unless that and raw are both known to be about this pool.
 func (t *target) useKey(key string, raw []byte) {
-	t.change(func(v *view) {
+	t.updateSnapshot(func(v *snapshot) {
 		if v.key == key {
 			return
 		}
@@ -114,6 +114,6 @@ func (t *target) useKey(key string, raw []byte) {
 func (t *target) claim(ctx context.Context) {
 	v := t.current()
 	if t.mode.acts() && v.raw != nil && v.state.Identity == "" && t.identity != "" && !v.saves.backingOff(t.now()) {
-		_ = t.save(ctx, v.state) // The error is kept in the view, and the next Sync tries again.
+		_ = t.save(ctx, v.state) // The status shows the error, and the next Sync tries again.
 	}
 }

@@ -53,8 +53,8 @@ func newMetrics() *metrics {
 	}
 }
 
-// expect starts a target's counters at 0, so that increase() sees its first change.
-func (m *metrics) expect(target string) {
+// initCounters starts a target's counters at 0, so that increase() sees its first change.
+func (m *metrics) initCounters(target string) {
 	for _, action := range []direction{scaleUp, scaleDown} {
 		m.decisions.WithLabelValues(target, string(action), string(outcomeApplied))
 	}

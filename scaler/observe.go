@@ -45,7 +45,7 @@ func (t *target) read(ctx context.Context, st state) (int, error) {
 	if errors.Is(ctx.Err(), context.Canceled) {
 		return 0, ctx.Err() // Shutting down is no fault of the provider's.
 	}
-	t.change(func(v *view) {
+	t.updateSnapshot(func(v *snapshot) {
 		switch {
 		case err != nil && v.reads.err == nil:
 			t.logger.Error("Cannot read the worker count", "err", err)
@@ -60,7 +60,7 @@ func (t *target) read(ctx context.Context, st state) (int, error) {
 }
 
 func (t *target) count(ctx context.Context, st state) (int, error) {
-	if t.Provider == nil && st.Seen {
+	if t.Provider == nil && st.CountKnown {
 		return st.Workers, nil
 	} else if t.Provider == nil {
 		return t.PretendWorkers, nil
@@ -82,23 +82,23 @@ func (t *target) observe(ctx context.Context, st state) (state, *Result) {
 	if err != nil {
 		return st, providerRefusal(err)
 	}
-	if t.Local && st.Seen && live != st.Workers && (st.Intent == nil || live != st.Intent.Workers) {
+	if t.Local && st.CountKnown && live != st.Workers && (st.Intent == nil || live != st.Intent.Workers) {
 		st = st.restarted(live, t.now())
 	}
 	next := st.observed(live, t.now(), t.Policy)
-	if st.Seen || t.Inherit == nil {
+	if st.CountKnown || t.Inherit == nil {
 		return next, nil
 	}
 	if next, err = t.adopt(ctx, next); err != nil {
 		err = fmt.Errorf("look for an event to take over: %w", err)
-		t.noteSave(err) // The first state cannot be saved without the answer.
+		t.recordSaveResult(err) // The first state cannot be saved without the answer.
 		return st, storeRefusal(err)
 	}
 	return next, nil
 }
 
-// record saves an observation, and logs what it found.
-func (t *target) record(ctx context.Context, st, next state) *Result {
+// saveObservation saves an observation, and logs what it found.
+func (t *target) saveObservation(ctx context.Context, st, next state) *Result {
 	if err := t.save(ctx, next); err != nil {
 		return storeRefusal(err)
 	}
@@ -113,7 +113,7 @@ func (t *target) record(ctx context.Context, st, next state) *Result {
 func (t *target) reconcile(ctx context.Context, st state) (state, *Result) {
 	next, refusal := t.observe(ctx, st)
 	if refusal == nil {
-		refusal = t.record(ctx, st, next)
+		refusal = t.saveObservation(ctx, st, next)
 	}
 	return next, refusal
 }
@@ -122,22 +122,22 @@ func (t *target) reconcile(ctx context.Context, st state) (state, *Result) {
 // provider if that is due. The caller holds the lock.
 func (t *target) refresh(ctx context.Context, records map[string][]byte) {
 	v, key := t.current(), t.keyIn(records)
-	if t.due(v) || v.loadErr != nil || key != v.key || !bytes.Equal(records[key], v.raw) {
+	if t.readIsDue(v) || v.loadErr != nil || key != v.key || !bytes.Equal(records[key], v.raw) {
 		if _, err := t.load(ctx); err != nil {
 			return
 		}
 	}
 	t.claim(ctx)
 	switch v = t.current(); {
-	case !t.due(v):
+	case !t.readIsDue(v):
 	case t.mode.acts():
 		t.reconcile(ctx, v.state)
 	default:
-		_, _ = t.read(ctx, v.state) // To show it. The error is kept in the view.
+		_, _ = t.read(ctx, v.state) // Only for the status, which also shows the error.
 	}
 }
 
-func (t *target) due(v view) bool {
+func (t *target) readIsDue(v snapshot) bool {
 	now, st := t.now(), v.state
 	every := cmp.Or(t.Refresh, defaultRefresh)
 	switch {
@@ -145,7 +145,7 @@ func (t *target) due(v view) bool {
 		return false // The platform's rate limit is shared with the host that acts.
 	case v.reads.backingOff(now), v.saves.backingOff(now):
 		return false
-	case v.reads.err != nil, v.readAt.IsZero(), !st.Seen && t.mode.acts(), st.Intent != nil && !now.Before(st.Intent.Until):
+	case v.reads.err != nil, v.readAt.IsZero(), !st.CountKnown && t.mode.acts(), st.Intent != nil && !now.Before(st.Intent.Until):
 		return true
 	case st.Backoff != nil && st.Backoff.Outcome == outcomeMaintenance:
 		// Each try costs two calls, so it stands in for the reads.

@@ -41,7 +41,7 @@ func (s *Scaler) setPause(ctx context.Context, name string, p *pause, kind, reas
 		if p == nil && st.Pause == nil {
 			return st
 		}
-		st = st.noted(t.now(), kind, st.Workers, reason)
+		st = st.withEvent(t.now(), kind, st.Workers, reason)
 		st.Pause = p
 		st.Revision++
 		return st

@@ -20,11 +20,11 @@ func (t *target) load(ctx context.Context) (state, error) {
 		return state{}, t.loadFailed(err)
 	}
 	t.useKey(key, raw)
-	return t.accept(ctx, raw)
+	return t.useRecord(ctx, raw)
 }
 
-// accept makes a record from the store the one that this process knows.
-func (t *target) accept(ctx context.Context, raw []byte) (state, error) {
+// useRecord makes a record from the store the one that this process knows.
+func (t *target) useRecord(ctx context.Context, raw []byte) (state, error) {
 	known := t.current()
 	if raw != nil && bytes.Equal(raw, known.raw) {
 		t.remember(raw, known.state)
@@ -48,7 +48,7 @@ func (t *target) accept(ctx context.Context, raw []byte) (state, error) {
 }
 
 func (t *target) remember(raw []byte, st state) {
-	t.change(func(v *view) {
+	t.updateSnapshot(func(v *snapshot) {
 		if v.loadErr != nil {
 			t.logger.Info("The state is back")
 		}
@@ -83,15 +83,15 @@ func (t *target) save(ctx context.Context, next state) error {
 
 func (t *target) swap(ctx context.Context, old, next []byte) error {
 	swapped, err := t.store.Swap(ctx, t.current().key, old, next)
-	t.noteSave(err)
+	t.recordSaveResult(err)
 	if err == nil && !swapped {
 		return errConflict
 	}
 	return err
 }
 
-func (t *target) noteSave(err error) {
-	t.change(func(v *view) {
+func (t *target) recordSaveResult(err error) {
+	t.updateSnapshot(func(v *snapshot) {
 		if err != nil && v.saves.err == nil {
 			t.logger.Error("Cannot save the state; holding the count", "err", err)
 		}
@@ -114,7 +114,7 @@ func (t *target) update(ctx context.Context, f func(state) state) (err error) {
 }
 
 func (t *target) loadFailed(err error) error {
-	t.change(func(v *view) {
+	t.updateSnapshot(func(v *snapshot) {
 		if v.loadErr == nil {
 			t.logger.Error("Cannot load the state; holding the count", "err", err)
 		}

@@ -20,9 +20,9 @@ const (
 	Active Mode = "active"
 	// DryRun decides and logs as if it scaled, but writes to no provider and no store.
 	DryRun Mode = "dry_run"
-	// Disabled shows, and acknowledges alerts without acting.
+	// Disabled reports the status, and acknowledges alerts without acting.
 	Disabled Mode = "disabled"
-	// WrongHost shows, and asks for alerts to be sent again, to reach another host.
+	// WrongHost reports the status, and has alerts sent again, to reach another host.
 	WrongHost Mode = "wrong_host"
 )
 
@@ -60,7 +60,7 @@ type Scaler struct {
 func New(opts Options) *Scaler {
 	opts.Mode = cmp.Or(opts.Mode, Active)
 	if opts.Mode == DryRun {
-		opts.Store = &dryStore{real: opts.Store, written: map[string][]byte{}}
+		opts.Store = &dryRunStore{real: opts.Store, written: map[string][]byte{}}
 		opts.Logger = opts.Logger.With("dry_run", true)
 	}
 	s := &Scaler{opts: opts, metrics: newMetrics()}
@@ -89,20 +89,20 @@ func (s *Scaler) SetTargets(targets []Target) error {
 		}
 		t.windows, _ = cfg.Policy.windows() // Validate has checked them.
 		if before := old[cfg.Name]; before != nil && before.primaryKey == t.primaryKey && before.identity == t.identity {
-			t.memory = before.memory
-			t.change(func(v *view) { v.reads.retryAt = time.Time{} }) // The credentials may be new.
+			t.cache = before.cache
+			t.updateSnapshot(func(v *snapshot) { v.reads.retryAt = time.Time{} }) // The credentials may be new.
 		} else {
-			t.memory = &memory{locked: make(chan struct{}, 1)}
-			t.view = view{key: t.primaryKey, state: initialState()}
+			t.cache = &cache{locked: make(chan struct{}, 1)}
+			t.snapshot = snapshot{key: t.primaryKey, state: initialState()}
 		}
 		if t.mode == DryRun && t.Provider != nil {
-			t.Provider = &dryProvider{t.Provider, &t.dryCount}
+			t.Provider = &dryRunProvider{t.Provider, &t.dryRunCount}
 		}
 		next[cfg.Name] = t
 	}
 	s.targets.Store(&next)
 	for name := range next {
-		s.metrics.expect(name)
+		s.metrics.initCounters(name)
 	}
 	return nil
 }
@@ -119,7 +119,7 @@ func (s *Scaler) sorted() []*target {
 
 // Sync takes in what other replicas have stored, and reads the providers that
 // are due. Call it every second or two. Calls may overlap, and should, so that a
-// slow provider delays no other: a target that is in use is passed over.
+// slow provider delays no other: a target that is in use is skipped.
 func (s *Scaler) Sync(ctx context.Context) {
 	loadCtx, cancel := context.WithTimeout(ctx, storeTimeout)
 	records, err := s.opts.Store.LoadAll(loadCtx)
@@ -157,7 +157,7 @@ func (s *Scaler) Sync(ctx context.Context) {
 // end here.
 func (s *Scaler) Handle(ctx context.Context, labels, annotations map[string]string) Result {
 	if labels["spillway_heartbeat"] != "" {
-		return s.heartbeat(ctx, labels, annotations)
+		return s.handleHeartbeat(ctx, labels, annotations)
 	}
 	if labels["spillway_action"] == "" {
 		return s.report(nil, decision{}, refuse(outcomeIgnored, "the alert has no label spillway_action"))
@@ -210,7 +210,7 @@ func (s *Scaler) report(t *target, d decision, r *Result) Result {
 	}
 	if t != nil {
 		r.Target, logger = t.Name, t.logger
-		t.change(func(v *view) {
+		t.updateSnapshot(func(v *snapshot) {
 			this := fmt.Sprint(d.action, r.Outcome, v.state.Serial)
 			if this == v.logged && r.Outcome != outcomeApplied && t.now().Sub(v.loggedAt) < time.Minute {
 				level = slog.LevelDebug

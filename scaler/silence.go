@@ -23,7 +23,7 @@ type silence struct {
 
 // syncSilence adds the time for which this process has listened to the stored
 // silence, raw, and returns the total.
-func (s *Scaler) syncSilence(ctx context.Context, raw []byte, last beat) time.Duration {
+func (s *Scaler) syncSilence(ctx context.Context, raw []byte, last heartbeatRecord) time.Duration {
 	now, timeout := s.opts.Now(), s.opts.HeartbeatTimeout
 	// The usual gap between two heartbeats is not worth a write at every Sync.
 	if now.Sub(last.At) < timeout/3 {

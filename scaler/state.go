@@ -24,8 +24,8 @@ const (
 	// stateFormat is stored in each record. A release must open every earlier format.
 	stateFormat = 1
 	historySize = 20
-	// doubtFor is how long a write that got no answer is expected to be able to land.
-	doubtFor = 2 * time.Minute
+	// inDoubtFor is how long a write that got no answer is expected to be able to land.
+	inDoubtFor = 2 * time.Minute
 )
 
 // ErrUnreadable is wrapped by a Store that finds something other than state where
@@ -43,15 +43,15 @@ type state struct {
 	// attempt that fails leaves it alone, so that the decision can be retried.
 	Revision int64 `json:"revision"`
 
-	// Seen is false until the provider has first been read.
-	Seen     bool `json:"seen"`
-	Workers  int  `json:"workers"`
-	Baseline int  `json:"baseline"`
-	Depth    int  `json:"depth"`
+	// CountKnown is false until the provider has first been read.
+	CountKnown bool `json:"seen"`
+	Workers    int  `json:"workers"`
+	Baseline   int  `json:"baseline"`
+	Depth      int  `json:"depth"`
 	// HandsOff marks a count of 0 that Spillway did not set.
 	HandsOff bool `json:"hands_off,omitzero"`
-	// Rated marks a count that the rate policy chose, with no regard to Baseline.
-	Rated bool `json:"rated,omitzero"`
+	// SetByRate marks a count that the rate policy chose, with no regard to Baseline.
+	SetByRate bool `json:"rated,omitzero"`
 	// Forgotten says that a person knows that the target was removed as it is.
 	Forgotten bool `json:"forgotten,omitzero"`
 
@@ -60,9 +60,9 @@ type state struct {
 	ManualAt   time.Time `json:"manual_at,omitzero"`
 
 	// Intent is recorded before a provider is called, and excludes other calls.
-	Intent *write `json:"intent,omitzero"`
-	// Doubts are recent writes that got no answer, and may yet land.
-	Doubts []write `json:"doubts,omitzero"`
+	Intent *providerWrite `json:"intent,omitzero"`
+	// InDoubt holds recent writes that got no answer, and may yet land.
+	InDoubt []providerWrite `json:"doubts,omitzero"`
 
 	Backoff *backoff `json:"backoff,omitzero"`
 	Ceiling *ceiling `json:"ceiling,omitzero"`
@@ -70,7 +70,8 @@ type state struct {
 	History []Event  `json:"history,omitzero"`
 }
 
-type write struct {
+// A providerWrite is one call that sets the provider's count.
+type providerWrite struct {
 	Workers int       `json:"workers"`
 	Rate    bool      `json:"rate,omitzero"`
 	Reason  string    `json:"reason"`
@@ -125,7 +126,8 @@ func decodeState(raw []byte) (state, error) {
 	return st, nil
 }
 
-func (st state) noted(at time.Time, kind string, to int, reason string) state {
+// withEvent returns the state with one more entry in its history.
+func (st state) withEvent(at time.Time, kind string, to int, reason string) state {
 	kept := st.History[max(0, len(st.History)-historySize+1):]
 	st.History = append(slices.Clone(kept), Event{At: at, Kind: kind, From: st.Workers, To: to, Reason: reason})
 	return st
@@ -133,8 +135,8 @@ func (st state) noted(at time.Time, kind string, to int, reason string) state {
 
 // observed returns the state once the provider has been seen to run live workers.
 func (st state) observed(live int, now time.Time, p Policy) state {
-	if !st.Seen {
-		st.Seen, st.Workers, st.Baseline = true, live, live
+	if !st.CountKnown {
+		st.CountKnown, st.Workers, st.Baseline = true, live, live
 		// A pool that may scale to zero can well be found there.
 		st.HandsOff = live == 0 && (p.Kind != policyRate || p.MinWorkers > 0)
 		return st
@@ -146,27 +148,27 @@ func (st state) observed(live int, now time.Time, p Policy) state {
 		case now.Before(st.Intent.Until):
 			return st // The call may still be under way.
 		}
-		st = st.doubted(now)
+		st = st.withIntentInDoubt(now)
 	}
 	if live == st.Workers {
-		if st.Rated && p.Kind == policyStep {
+		if st.SetByRate && p.Kind == policyStep {
 			// The policy has been changed. Step begins from the count that it finds.
-			st.Baseline, st.Depth, st.Rated = live, 0, false
+			st.Baseline, st.Depth, st.SetByRate = live, 0, false
 			st.Revision++
 		}
 		return st.expired(now)
 	}
-	if i := slices.IndexFunc(st.Doubts, func(w write) bool { return w.Workers == live }); i >= 0 {
-		return st.applied(st.Doubts[i], now)
+	if i := slices.IndexFunc(st.InDoubt, func(w providerWrite) bool { return w.Workers == live }); i >= 0 {
+		return st.applied(st.InDoubt[i], now)
 	}
 
 	reason := "someone else changed the count, which is the new baseline"
 	if live == 0 {
 		reason = "someone else set the count to 0, which means maintenance: hands off"
 	}
-	st = st.noted(now, "manual_change", live, reason)
+	st = st.withEvent(now, "manual_change", live, reason)
 	st.Workers, st.Baseline, st.Depth, st.HandsOff = live, live, 0, live == 0
-	st.ManualAt, st.Doubts, st.Rated = now, nil, false
+	st.ManualAt, st.InDoubt, st.SetByRate = now, nil, false
 	if st.Ceiling != nil && live > st.Ceiling.Workers {
 		st.Ceiling = nil
 	}
@@ -176,20 +178,20 @@ func (st state) observed(live int, now time.Time, p Policy) state {
 
 // restarted returns the state of a local pool that has begun anew with its process.
 func (st state) restarted(live int, now time.Time) state {
-	st = st.noted(now, "restarted", live, "the local workers were started anew")
+	st = st.withEvent(now, "restarted", live, "the local workers were started anew")
 	return state{Format: st.Format, Revision: st.Revision + 1, Pause: st.Pause, History: st.History}
 }
 
 // applied returns the state once one of Spillway's own writes has landed.
-func (st state) applied(w write, now time.Time) state {
+func (st state) applied(w providerWrite, now time.Time) state {
 	action := scaleDown
 	if w.Workers > st.Workers {
 		action, st.LastUp = scaleUp, now
 	}
-	st = st.noted(now, string(action), w.Workers, w.Reason)
+	st = st.withEvent(now, string(action), w.Workers, w.Reason)
 	st.Depth = st.depthAt(w.Workers)
 	st.Workers, st.LastAction, st.HandsOff = w.Workers, now, false
-	st.Intent, st.Backoff, st.Rated, st.Forgotten = nil, nil, w.Rate, false
+	st.Intent, st.Backoff, st.SetByRate, st.Forgotten = nil, nil, w.Rate, false
 	st.Revision++
 	return st
 }
@@ -204,23 +206,23 @@ func (st state) depthAt(workers int) int {
 	return max(st.Depth, 1)
 }
 
-// doubted gives up waiting for the intent, but remembers it: should it land
+// withIntentInDoubt gives up waiting for the intent, but remembers it: should it land
 // after all, it must not be taken for a person's change.
-func (st state) doubted(now time.Time) state {
+func (st state) withIntentInDoubt(now time.Time) state {
 	w := *st.Intent
-	w.Until = now.Add(doubtFor)
-	others := slices.DeleteFunc(slices.Clone(st.Doubts), func(d write) bool { return d.Workers == w.Workers })
-	st.Intent, st.Doubts = nil, append(others, w) //nolint:gocritic // others is a copy.
+	w.Until = now.Add(inDoubtFor)
+	others := slices.DeleteFunc(slices.Clone(st.InDoubt), func(d providerWrite) bool { return d.Workers == w.Workers })
+	st.Intent, st.InDoubt = nil, append(others, w) //nolint:gocritic // others is a copy.
 	return st
 }
 
 // expired drops what has run out. It is called only after a read that showed the
-// recorded count, so a doubt never goes before it has been checked.
+// recorded count, so no write in doubt is dropped before it has been checked.
 func (st state) expired(now time.Time) state {
-	if len(st.Doubts) > 0 {
-		st.Doubts = slices.DeleteFunc(slices.Clone(st.Doubts), func(w write) bool { return now.After(w.Until) })
-		if len(st.Doubts) == 0 {
-			st.Doubts = nil
+	if len(st.InDoubt) > 0 {
+		st.InDoubt = slices.DeleteFunc(slices.Clone(st.InDoubt), func(w providerWrite) bool { return now.After(w.Until) })
+		if len(st.InDoubt) == 0 {
+			st.InDoubt = nil
 		}
 	}
 	if st.Backoff != nil && now.After(st.Backoff.Until.Add(2*maxBackoff)) {
@@ -230,7 +232,7 @@ func (st state) expired(now time.Time) state {
 		st.Ceiling = nil
 	}
 	if st.Pause != nil && !st.paused(now) {
-		st = st.noted(st.Pause.Until, "resumed", st.Workers, "the pause ran out")
+		st = st.withEvent(st.Pause.Until, "resumed", st.Workers, "the pause ran out")
 		st.Pause = nil
 		st.Revision++
 	}

@@ -48,7 +48,7 @@ func (t *target) status() Status {
 	b := t.bounds(st, now)
 	s := Status{
 		Name: t.Name, Pool: t.Pool, Limiter: t.Limiter, Policy: t.Policy,
-		Known: st.Seen, Revision: st.Revision, Workers: st.Workers, Baseline: st.Baseline, Depth: st.Depth,
+		Known: st.CountKnown, Revision: st.Revision, Workers: st.Workers, Baseline: st.Baseline, Depth: st.Depth,
 		MinWorkers: b.min, MaxWorkers: b.max, LastScaleUp: st.LastUp, LastAction: st.LastAction,
 		History: st.History,
 	}
@@ -59,7 +59,7 @@ func (t *target) status() Status {
 	if v.reads.err != nil {
 		s.ProviderError = v.reads.err.Error()
 	}
-	// A failed save that nothing has needed to repeat is no longer news.
+	// A failed save that nothing has needed to repeat is no longer reported.
 	if v.saves.err != nil && now.Before(v.saves.retryAt.Add(2*maxBackoff)) {
 		s.StateError = v.saves.err.Error()
 	}

@@ -43,10 +43,11 @@ const (
 	maxBackoff      = time.Minute
 )
 
-// A target is a Target at work. A reload replaces it, and keeps its memory.
+// A target is a Target with what it needs to run. A reload replaces it, and
+// keeps its cache.
 type target struct {
 	Target
-	*memory
+	*cache
 	windows []window
 	// primaryKey and identity, which is hashed, lead to the target's record.
 	primaryKey, identity string
@@ -57,24 +58,25 @@ type target struct {
 	now    func() time.Time
 }
 
-// A memory is what this process knows of a target.
-type memory struct {
+// A cache is what this process knows of a target.
+type cache struct {
 	// locked is held from loading the state until the last write to it.
 	locked chan struct{}
-	// dryCount is a dry run's, and is used only with the lock.
-	dryCount dryCount
+	// dryRunCount is the simulated count of a dry run. It needs the lock.
+	dryRunCount dryRunCount
 
-	mu   sync.Mutex
-	view view
+	mu       sync.Mutex
+	snapshot snapshot
 }
 
-type view struct {
+// A snapshot is the last known state of a target, and the results of its last calls.
+type snapshot struct {
 	// raw is the record that was last seen under key, and state is its content.
 	key   string
 	raw   []byte
 	state state
-	// loadErr is from the last load of the state. Saves are followed apart, since
-	// a store can allow the one and refuse the other.
+	// loadErr is from the last load of the state. Saves are tracked separately,
+	// since a store can allow the one and refuse the other.
 	loadErr      error
 	saves, reads failures
 	// live is the count that the provider gave at readAt.
@@ -92,44 +94,44 @@ type failures struct {
 	retryAt time.Time
 }
 
-func (t failures) backingOff(now time.Time) bool { return t.err != nil && now.Before(t.retryAt) }
+func (f failures) backingOff(now time.Time) bool { return f.err != nil && now.Before(f.retryAt) }
 
 // after returns the failures that follow one more call, which gave err.
-func (t failures) after(err error, now time.Time) failures {
+func (f failures) after(err error, now time.Time) failures {
 	if err == nil {
 		return failures{}
 	}
-	return failures{err, t.count + 1, now.Add(backoffAfter(t.count + 1))}
+	return failures{err, f.count + 1, now.Add(backoffAfter(f.count + 1))}
 }
 
-func (s *memory) current() view {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.view
+func (c *cache) current() snapshot {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.snapshot
 }
 
-func (s *memory) change(f func(*view)) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	f(&s.view)
+func (c *cache) updateSnapshot(f func(*snapshot)) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	f(&c.snapshot)
 }
 
-func (s *memory) lock(ctx context.Context) bool {
+func (c *cache) lock(ctx context.Context) bool {
 	select {
-	case s.locked <- struct{}{}:
+	case c.locked <- struct{}{}:
 		return true
 	case <-ctx.Done():
 		return false
 	}
 }
 
-func (s *memory) tryLock() bool {
+func (c *cache) tryLock() bool {
 	select {
-	case s.locked <- struct{}{}:
+	case c.locked <- struct{}{}:
 		return true
 	default:
 		return false
 	}
 }
 
-func (s *memory) unlock() { <-s.locked }
+func (c *cache) unlock() { <-c.locked }

@@ -137,14 +137,14 @@ func (p *provider) run(ctx context.Context, args, variables []string) (*output, 
 	} else if refusal := remote.Refusal(stdout.kept.Bytes()); refusal != nil {
 		err = refusal
 	}
-	if said := remote.Excerpt(stderr.kept.String()+"\n"+stdout.kept.String(), p.secrets...); said != "" {
-		err = fmt.Errorf("%w: %s", err, said)
+	if printed := remote.Excerpt(stderr.kept.String()+"\n"+stdout.kept.String(), p.secrets...); printed != "" {
+		err = fmt.Errorf("%w: %s", err, printed)
 	}
 	return nil, err
 }
 
-// output keeps the start of a stream. It discards the rest, so that a talkative
-// command neither blocks nor dies half way through a change.
+// output keeps the start of a stream. It discards the rest, so that a command
+// with much output neither blocks nor dies half way through a change.
 type output struct {
 	kept       bytes.Buffer
 	overflowed bool

@@ -62,7 +62,7 @@ func (e *apiError) overLimit() bool {
 	return e.status == http.StatusUnprocessableEntity && (e.ID == idTypeLimit || e.ID == idAppLimit)
 }
 
-// explain marks a refusal that only a person can cure, and says how.
+// explain marks a refusal that only a person can fix, and says how.
 func explain(err error) error {
 	reply, ok := errors.AsType[*apiError](err)
 	if !ok {

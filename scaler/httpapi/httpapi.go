@@ -135,17 +135,17 @@ func (p *provider) call(ctx context.Context, method, path string, body []byte) (
 }
 
 func (p *provider) failure(status int, reply []byte) error {
-	said := fmt.Errorf("status %d, %q", status, remote.Excerpt(string(reply), p.token))
+	answer := fmt.Errorf("status %d, %q", status, remote.Excerpt(string(reply), p.token))
 	if refusal := remote.Refusal(reply); refusal != nil {
-		return fmt.Errorf("%w: %w", refusal, said)
+		return fmt.Errorf("%w: %w", refusal, answer)
 	}
 	switch {
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
-		return fmt.Errorf("%w: %w: check token", scaler.ErrRejected, said)
+		return fmt.Errorf("%w: %w: check token", scaler.ErrRejected, answer)
 	case status == http.StatusNotFound, status == http.StatusMethodNotAllowed:
-		return fmt.Errorf("%w: %w: check url", scaler.ErrRejected, said)
+		return fmt.Errorf("%w: %w: check url", scaler.ErrRejected, answer)
 	case status/100 == 3:
 		return fmt.Errorf("status %d: redirects are not followed, so set url to the final address", status)
 	}
-	return said
+	return answer
 }
