@@ -33,11 +33,16 @@ func killedInTurn(t *testing.T, r *rig) {
 		m.Restart(t)
 	}
 	prometheus.Kill()
-	time.Sleep(linger)
+	for _, s := range []*spillway{a, b} {
+		s.awaitRepeats(managers, r.stepDue(2*time.Second))
+	}
 	prometheus.Restart(t)
 	anotherStep("after Prometheus is back")
 	r.redis.Kill()
-	time.Sleep(linger)
+	for _, s := range []*spillway{a, b} {
+		s.awaitMetric("spillway_source_up", 0)
+	}
+	a.awaitEvaluations(prometheus, r.stepDue(2*time.Second))
 	r.redis.Restart(t)
 	anotherStep("after Redis is back")
 

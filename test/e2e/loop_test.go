@@ -12,17 +12,13 @@ import (
 	"github.com/spillway/spillway/internal/testenv"
 )
 
-// linger is long enough for a wrong step to happen: it outlasts the alert
-// interval, a scrape and an evaluation.
-const linger = 5 * time.Second
-
 // The halves run apart, the exporter without credentials. The state is a file, so
 // that it is the lack of data that holds the count while Redis is away.
 func throughPrometheus(t *testing.T, r *rig) {
 	config := r.config(`state: {url: "file:state.json"}`, "latency_threshold: 4s, alert_interval: 2s")
 	exporter, scaler := r.start("WEBHOOKDB_HEROKU_OAUTH_TOKEN=", "exporter", config), r.start("scaler", config)
-	r.prometheus([]*testenv.Server{r.alertmanager(scaler)}, []*spillway{exporter, scaler}, "")
-	wholeEvent(t, r, exporter)
+	prometheus := r.prometheus([]*testenv.Server{r.alertmanager(scaler)}, []*spillway{exporter, scaler}, "")
+	wholeEvent(t, r, exporter, func(since time.Time) { exporter.awaitEvaluations(prometheus, since) })
 	scaler.awaitMetric("spillway_pipeline_up", 1)
 }
 
@@ -35,27 +31,27 @@ func webhookDB(more ...string) []string {
 
 func embedded(t *testing.T, r *rig) {
 	s := r.start(webhookDB("SPILLWAY_WEBHOOK_TOKEN=", "run")...)
-	wholeEvent(t, r, s)
+	wholeEvent(t, r, s, func(since time.Time) { s.awaitReads(since, 3) })
 	s.awaitLog("token-7", 3)
 }
 
-func wholeEvent(t *testing.T, r *rig, exporter *spillway) {
+// wholeEvent's awaitDecision returns once the rules have decided on a measurement
+// from after the time given.
+func wholeEvent(t *testing.T, r *rig, exporter *spillway, awaitDecision func(since time.Time)) {
 	testenv.Sidekiq{URL: r.redis.URL}.Push(t, 5, 0)
 	r.awaitWrites(2, 3)
 	if w := r.heroku.Writes(); w[1].At.Sub(w[0].At) < 2*time.Second {
 		t.Errorf("the steps were %s apart", w[1].At.Sub(w[0].At))
 	}
-	time.Sleep(linger)
+	awaitDecision(r.stepDue(2 * time.Second))
 	r.expectWrites(2, 3)
 
-	for end := time.Now().Add(linger); time.Now().Before(end); time.Sleep(200 * time.Millisecond) {
-		r.waitingSince(time.Now().Add(-time.Second)) // Between the thresholds.
-	}
+	r.whileLatencyIs(time.Second, func() { awaitDecision(time.Now()) }) // Between the thresholds.
 	r.expectWrites(2, 3)
 
 	r.redis.Kill()
 	exporter.awaitMetric("spillway_source_up", 0)
-	time.Sleep(linger)
+	awaitDecision(time.Now())
 	r.expectWrites(2, 3)
 
 	r.redis.Restart(t)

@@ -36,7 +36,7 @@ func pauseAndReload(t *testing.T, r *rig) {
 	s.Kill()
 	s.restart()
 	s.awaitMetric(`spillway_target_hold_info{reason="paused"`, 1)
-	time.Sleep(time.Second)
+	s.awaitReads(time.Now(), 3)
 	r.expectWrites()
 	testenv.Output(t, r.command("resume", "worker", url))
 	r.awaitWrites(2)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -174,13 +175,40 @@ func (r *rig) pipeline(s *spillway) *testenv.Server {
 
 // waitingSince makes the queue hold one job, enqueued at that time.
 func (r *rig) waitingSince(at time.Time) {
+	if err := r.replaceJob(at); err != nil {
+		r.t.Fatal(err)
+	}
+}
+
+func (r *rig) replaceJob(at time.Time) error {
 	ctx, tx := r.t.Context(), r.redis.Client.TxPipeline()
 	tx.SAdd(ctx, "queues", "default")
 	tx.Del(ctx, "queue:default")
 	tx.LPush(ctx, "queue:default", fmt.Sprintf(`{"class":"Job","args":["private-payload"],"enqueued_at":%.3f}`, float64(at.UnixMilli())/1000))
-	if _, err := tx.Exec(ctx); err != nil {
-		r.t.Fatal(err)
-	}
+	_, err := tx.Exec(ctx)
+	return err
+}
+
+// whileLatencyIs runs do, and meanwhile keeps the queue's one job from growing older.
+func (r *rig) whileLatencyIs(latency time.Duration, do func()) {
+	r.waitingSince(time.Now().Add(-latency))
+	var renewing sync.WaitGroup
+	defer renewing.Wait()
+	done := make(chan struct{})
+	defer close(done)
+	renewing.Go(func() {
+		for {
+			select {
+			case <-done:
+				return
+			case <-time.After(200 * time.Millisecond):
+				if err := r.replaceJob(time.Now().Add(-latency)); err != nil {
+					r.t.Error(err)
+				}
+			}
+		}
+	})
+	do()
 }
 
 func (r *rig) breach() { r.waitingSince(time.Now().Add(-time.Hour)) }
