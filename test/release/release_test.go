@@ -1,0 +1,67 @@
+// Package release_test holds the present code to the last release: to its names,
+// and to the state that it wrote. What the release was is in testdata.
+package release_test
+
+import (
+	"flag"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/spillway/spillway/internal/testenv"
+)
+
+var record = flag.String("record", "", "a checkout of a release, by its absolute path: record that in testdata, and test it in place of this code")
+
+// A product is a source tree and its binary.
+type product struct {
+	root, binary string
+	// recording says that this is the release, which testdata is to describe.
+	recording bool
+}
+
+func TestTheReleaseIsKept(t *testing.T) {
+	p := product{root: testenv.Root(), binary: filepath.Join(t.TempDir(), "spillway"), recording: *record != ""}
+	if p.recording {
+		p.root = *record
+	}
+	p.goTool(t, "build", "-ldflags=-s -w", "-o", p.binary, "./cmd/spillway")
+
+	for name, check := range map[string]func(*testing.T, product){
+		"Go names": goNames, "flags": flags, "variables": variables, "keys": keys,
+		"routes": routes, "metrics": metrics, "alerts": alerts, "state": state,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			check(t, p)
+		})
+	}
+}
+
+func (p product) goTool(t *testing.T, args ...string) string {
+	t.Helper()
+	cmd := exec.Command(testenv.Need(t, "go"), args...)
+	cmd.Dir = p.root
+	return testenv.Output(t, cmd)
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func read(t *testing.T, path string) string {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	must(t, err)
+	return string(data)
+}
+
+func write(t *testing.T, path, text string) {
+	t.Helper()
+	must(t, os.MkdirAll(filepath.Dir(path), 0o750))
+	must(t, os.WriteFile(path, []byte(text), 0o600))
+}

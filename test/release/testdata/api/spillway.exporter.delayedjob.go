@@ -1,0 +1,17 @@
+// Code generated from the release by test/release. DO NOT EDIT.
+
+package delayedjob
+
+import exporter "github.com/spillway/spillway/exporter"
+import time "time"
+
+type Config struct {
+	URL              string
+	Schema           string
+	Table            string
+	MaxRunTime       time.Duration
+	TimeZone         string
+	StatementTimeout time.Duration
+}
+
+func New(cfg Config) (exporter.Source, error)

@@ -1,0 +1,15 @@
+// Code generated from the release by test/release. DO NOT EDIT.
+
+package goodjob
+
+import exporter "github.com/spillway/spillway/exporter"
+import time "time"
+
+type Config struct {
+	URL              string
+	Schema           string
+	TimeZone         string
+	StatementTimeout time.Duration
+}
+
+func New(cfg Config) (exporter.Source, error)
