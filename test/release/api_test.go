@@ -8,12 +8,15 @@ import (
 	"go/types"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"golang.org/x/exp/apidiff"
+
+	"github.com/spillway/spillway/internal/testenv"
 )
 
 const module = "github.com/spillway/spillway"
@@ -66,6 +69,13 @@ func (p product) publicPackages(t *testing.T) ([]string, types.Importer) {
 		compiled[path] = file
 	}
 	return paths, importer.ForCompiler(token.NewFileSet(), "gc", func(path string) (io.ReadCloser, error) { return os.Open(compiled[path]) })
+}
+
+func (p product) goTool(t *testing.T, args ...string) string {
+	t.Helper()
+	cmd := exec.Command(testenv.Need(t, "go"), args...)
+	cmd.Dir = p.root
+	return testenv.Output(t, cmd)
 }
 
 // compare sets the declarations of a released package against the present one.

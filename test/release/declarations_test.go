@@ -63,12 +63,13 @@ func (p *printer) object(object types.Object) {
 			fmt.Fprintf(&p.out, "type %s = %s\n", o.Name(), p.text(types.Unalias(o.Type())))
 			return
 		}
-		fmt.Fprintf(&p.out, "type %s %s\n", p.text(named), p.definition(named.Underlying()))
+		fmt.Fprintf(&p.out, "type %s %s\n", p.text(named), p.definition(named))
 		for method := range named.Methods() {
 			if method.Exported() {
 				p.function(method)
 			}
 		}
+		p.seals(named)
 	}
 }
 
@@ -85,27 +86,51 @@ func (p *printer) function(f *types.Func) {
 	p.out.WriteString("\n")
 }
 
-func (p *printer) definition(t types.Type) string {
-	switch t := t.(type) {
+// seals gives a type the method that stands for the unexported ones of each interface that it implements.
+func (p *printer) seals(named *types.Named) {
+	for _, name := range p.pkg.Scope().Names() {
+		object, isType := p.pkg.Scope().Lookup(name).(*types.TypeName)
+		if !isType || !object.Exported() || types.IsInterface(named) {
+			continue
+		}
+		if i, ok := object.Type().Underlying().(*types.Interface); ok && sealed(i) {
+			for _, receiver := range []types.Type{named, types.NewPointer(named)} {
+				if types.Implements(receiver, i) {
+					fmt.Fprintf(&p.out, "func (%s) is%s()\n", p.text(receiver), name)
+					break
+				}
+			}
+		}
+	}
+}
+
+// sealed says whether only the interface's own package can implement it.
+func sealed(i *types.Interface) bool {
+	return slices.ContainsFunc(slices.Collect(i.Methods()), func(method *types.Func) bool { return !method.Exported() })
+}
+
+func (p *printer) definition(named *types.Named) string {
+	switch t := named.Underlying().(type) {
 	case *types.Struct:
 		return p.fields(t)
 	case *types.Interface:
-		return p.methods(t)
+		return p.methods(named.Obj().Name(), t)
 	}
-	return p.text(t)
+	return p.text(named.Underlying())
 }
 
-// methods leaves out unexported ones, but keeps whether a user can implement the interface.
-func (p *printer) methods(i *types.Interface) string {
-	var methods, sealed string
+// methods has one that stands for all unexported ones.
+func (p *printer) methods(name string, i *types.Interface) string {
+	var methods string
 	for method := range i.Methods() {
 		if method.Exported() {
 			methods += method.Name() + strings.TrimPrefix(p.text(method.Type()), "func") + "\n"
-		} else {
-			sealed = "unexported()\n"
 		}
 	}
-	return "interface {\n" + methods + sealed + "}"
+	if sealed(i) {
+		methods += "is" + name + "()\n"
+	}
+	return "interface {\n" + methods + "}"
 }
 
 // fields leaves out unexported ones, but keeps whether the struct can be compared.

@@ -3,9 +3,9 @@
 package release_test
 
 import (
+	"cmp"
 	"flag"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -22,11 +22,8 @@ type product struct {
 }
 
 func TestTheReleaseIsKept(t *testing.T) {
-	p := product{root: testenv.Root(), binary: filepath.Join(t.TempDir(), "spillway"), recording: *record != ""}
-	if p.recording {
-		p.root = *record
-	}
-	p.goTool(t, "build", "-ldflags=-s -w", "-o", p.binary, "./cmd/spillway")
+	p := product{root: cmp.Or(*record, testenv.Root()), recording: *record != ""}
+	p.binary = testenv.BuildIn(t, p.root, "./cmd/spillway")
 
 	for name, check := range map[string]func(*testing.T, product){
 		"Go names": goNames, "flags": flags, "variables": variables, "keys": keys,
@@ -37,13 +34,6 @@ func TestTheReleaseIsKept(t *testing.T) {
 			check(t, p)
 		})
 	}
-}
-
-func (p product) goTool(t *testing.T, args ...string) string {
-	t.Helper()
-	cmd := exec.Command(testenv.Need(t, "go"), args...)
-	cmd.Dir = p.root
-	return testenv.Output(t, cmd)
 }
 
 func must(t *testing.T, err error) {

@@ -19,6 +19,8 @@ type Adaptive struct {
 	MaxRate       float64
 }
 
+func (Adaptive) isController()
+
 type Config struct {
 	TargetLatency time.Duration
 	Name          string
@@ -30,7 +32,7 @@ type Config struct {
 }
 
 type Controller interface {
-	unexported()
+	isController()
 }
 
 func DefaultAdaptive() Adaptive
@@ -89,3 +91,5 @@ type WelshCuller struct {
 	BucketSize        float64
 	InitialTokens     float64
 }
+
+func (WelshCuller) isController()
