@@ -14,6 +14,8 @@ import (
 // maxSeconds is ten years: far past any use, and far from overflowing.
 const maxSeconds = 10 * 365 * 24 * 60 * 60
 
+const wantDuration = "0 or more seconds, such as 10 or 2.5, or a time such as 30s or 3m"
+
 var (
 	decimal   = regexp.MustCompile(`^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$`)
 	reference = regexp.MustCompile(`\$\$\{|\$\{([A-Za-z_]\w*)(:-[^}]*)?\}`)
@@ -52,7 +54,7 @@ func Duration(key, text string) (time.Duration, error) {
 		}
 	}
 	if seconds < 0 || seconds > maxSeconds {
-		return 0, Invalid(key, text, "0 or more seconds, such as 10 or 2.5, or a time such as 30s or 3m")
+		return 0, Invalid(key, text, wantDuration)
 	}
 	return time.Duration(math.Round(seconds * float64(time.Second))), nil
 }

@@ -67,7 +67,7 @@ func explainSyntax(err error, data []byte) error {
 	case bareReference.Match(data):
 		text += ` (inside { } or [ ], put "${NAME}" in quotes)`
 	}
-	return errors.New("not valid YAML: " + text)
+	return errors.New("not valid YAML: " + clip(text, maxMessageBytes))
 }
 
 func isNull(n *yaml.Node) bool {
@@ -93,16 +93,17 @@ func (s Section) Without(keys ...string) Section {
 type Entry struct {
 	Key string
 	Section
-	line int
+	line    int
+	keyNode *yaml.Node
 }
 
 // Entries returns the keys that the file has, in its order.
 func (s Section) Entries() ([]Entry, error) {
-	entries, err := s.entries(s.node, false)
+	entries, err := s.entries(s.node)
 	return slices.DeleteFunc(entries, func(e Entry) bool { return slices.Contains(s.hidden, Word(e.Key)) }), err
 }
 
-func (s Section) entries(node *yaml.Node, merged bool) ([]Entry, error) {
+func (s Section) entries(node *yaml.Node) ([]Entry, error) {
 	if isNull(node) {
 		return nil, nil
 	}
@@ -113,21 +114,43 @@ func (s Section) entries(node *yaml.Node, merged bool) ([]Entry, error) {
 	lines := map[string]int{}
 	for pair := range slices.Chunk(node.Content, 2) {
 		key, value := pair[0], resolve(pair[1])
-		if key.ShortTag() == "!!merge" && !merged {
+		if key.ShortTag() == "!!merge" {
 			var err error
-			if inherited, err = s.entries(value, true); err != nil {
+			if inherited, err = s.merged(value); err != nil {
 				return nil, err
 			}
 			continue
 		}
-		name := strings.TrimSpace(key.Value)
+		name := strings.TrimSpace(resolve(key).Value)
 		if first, twice := lines[name]; twice {
-			return nil, s.at(key.Line, fmt.Errorf("the key %q is also on line %d", name, first))
+			return nil, s.at(key.Line, fmt.Errorf("the key %q is also on line %d", clip(name, maxEchoBytes), first))
 		}
 		lines[name] = key.Line
-		own = append(own, Entry{name, Section{node: value, path: strings.TrimPrefix(s.path+"."+name, "."), env: s.env}, key.Line})
+		path := strings.TrimPrefix(s.path+"."+clip(name, maxEchoBytes), ".")
+		own = append(own, Entry{name, Section{node: value, path: path, env: s.env}, key.Line, resolve(key)})
 	}
-	return append(own, slices.DeleteFunc(inherited, func(e Entry) bool { return lines[e.Key] > 0 })...), nil
+	for _, e := range inherited {
+		if lines[e.Key] == 0 { // The first value of a key counts.
+			own, lines[e.Key] = append(own, e), e.line
+		}
+	}
+	return own, nil
+}
+
+// merged returns the entries that "<<" brings in, from one mapping or a list of them.
+func (s Section) merged(value *yaml.Node) ([]Entry, error) {
+	if value.Kind != yaml.SequenceNode {
+		return s.entries(value)
+	}
+	var all []Entry
+	for _, node := range value.Content {
+		entries, err := s.entries(resolve(node))
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, entries...)
+	}
+	return all, nil
 }
 
 func resolve(n *yaml.Node) *yaml.Node {
@@ -169,17 +192,19 @@ func (s Section) scalar() (string, error) {
 
 // Wrap says where a setting that err complains of was written. If the message
 // begins with one of the section's keys, that is the key's line or its variable.
+// The result shows ${NAME} in place of the value of any variable in the section.
 func (s Section) Wrap(err error) error {
 	if err == nil {
 		return nil
 	}
 	message := err.Error()
-	key := message[:max(0, strings.IndexAny(message, " :["))]
-	if e, ok := s.entry(key); ok {
+	key := message[:max(0, strings.IndexAny(message, " :[."))]
+	e, ok := s.entry(key)
+	if err = s.redact(err, e.Section); ok {
 		return s.at(e.line, err)
 	}
 	if from := s.defaults[key].From; from != "" && s.node == nil {
-		return errors.New(from + strings.TrimPrefix(message, key))
+		return errors.New(from + strings.TrimPrefix(err.Error(), key))
 	} else if from != "" {
 		err = fmt.Errorf("%w (its default is the variable %s)", err, from)
 	}
@@ -187,6 +212,14 @@ func (s Section) Wrap(err error) error {
 		return s.at(0, err)
 	}
 	return s.at(s.node.Line, err)
+}
+
+// atValue is like Wrap, for an error that begins with the path of a single value.
+func (s Section) atValue(err error) error {
+	if err == nil {
+		return nil
+	}
+	return Section{}.at(s.node.Line, s.redact(err, s))
 }
 
 func (s Section) at(line int, err error) error {
