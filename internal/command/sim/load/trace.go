@@ -86,7 +86,7 @@ func findTable(text []byte) (table, error) {
 	for ; len(t.rows) > 0 && t.linesAbove < furthestHeader; t.linesAbove++ {
 		line, rest, _ := bytes.Cut(t.rows, []byte("\n"))
 		for _, t.comma = range "\t;,|" {
-			cells, err := t.reader(line[:min(len(line), longestHeader)]).Read()
+			cells, err := newRowReader(line[:min(len(line), longestHeader)], t.comma).Read()
 			if err != nil {
 				continue
 			}
@@ -125,7 +125,7 @@ func (t *table) isTitle(cells []string, below []byte) bool {
 	if cells[t.timeAt] == "time" || slices.Contains(cells, "jobs") {
 		return false
 	}
-	next, _ := t.reader(below).Read()
+	next, _ := newRowReader(below, t.comma).Read()
 	return t.timeAt >= len(next) || !strings.ContainsAny(next[t.timeAt], "0123456789")
 }
 
@@ -155,12 +155,6 @@ func (t *table) chooseJobs(header []string) error {
 	return nil
 }
 
-func (t *table) reader(text []byte) *csv.Reader {
-	r := csv.NewReader(bytes.NewReader(text))
-	r.Comma, r.FieldsPerRecord, r.ReuseRecord, r.TrimLeadingSpace = t.comma, -1, true, t.comma != '\t'
-	return r
-}
-
 func tidy(cell string) string { return strings.Trim(cell, " \t\r\u00a0\u200b\ufeff\x1a'\"") }
 
 func blank(cells []string) bool {
@@ -180,7 +174,7 @@ func (t *table) read(times *clock) (Load, error) {
 	b := builder{spans: make([]Span, 0, min(bytes.Count(t.rows, []byte("\n"))+1, MaxRows))}
 	var first, last row
 	var step time.Duration
-	for r := t.reader(t.rows); ; {
+	for r := newRowReader(t.rows, t.comma); ; {
 		cells, err := r.Read()
 		if errors.Is(err, io.EOF) {
 			break

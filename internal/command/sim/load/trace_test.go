@@ -2,6 +2,7 @@ package load
 
 import (
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -105,6 +106,27 @@ func TestTraceLimits(t *testing.T) {
 	_, err := ReadTrace("t.csv", strings.NewReader("time,jobs\n"+rows.String()))
 	if err == nil || !strings.Contains(err.Error(), "line 1000002: the trace has over 1000000 rows") {
 		t.Errorf("one row too many gives %v", err)
+	}
+}
+
+func TestAHugeRowIsRefusedInLittleMemory(t *testing.T) {
+	const size = 60_000_000
+	for name, c := range map[string]struct{ above, repeated, want string }{
+		"commas":                 {"time,jobs\n0,1\n\n", ",", "line 4: the row is over 256 KiB"},
+		"quoted line breaks":     {"time,jobs\n", strings.Repeat(",", 96) + "\"\n\",", "line 2: the row is over"},
+		"below a possible title": {"date,count\n", ",", "found no header"},
+		"no header":              {"", ",", "found no header"},
+	} {
+		// Reading the file takes up to three times its size. A cell would take 40 bytes more.
+		const memoryCap = 4 * size
+		text := c.above + strings.Repeat(c.repeated, size/len(c.repeated))
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		_, err := ReadTrace("t.csv", strings.NewReader(text))
+		runtime.ReadMemStats(&after)
+		if used := after.TotalAlloc - before.TotalAlloc; err == nil || !strings.Contains(err.Error(), c.want) || used > memoryCap {
+			t.Errorf("%s: got %v after %d MB, want %s", name, err, used>>20, c.want)
+		}
 	}
 }
 
