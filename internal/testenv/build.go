@@ -24,23 +24,18 @@ func BuildIn(t testing.TB, root, pkg string) string {
 	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("go build %s: %v\n%s", pkg, err, out)
 	}
-	if err := dependOn(root); err != nil {
-		t.Fatal(err)
-	}
+	dependOn(root)
 	return binary
 }
 
 // dependOn looks at each file under root. "go test" knows only of the files that
 // the test itself looks at, and would reuse a result from before the binary changed.
-func dependOn(root string) error {
-	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return err
-		case entry.IsDir() && (entry.Name() == ".git" || entry.Name() == "node_modules"):
+func dependOn(root string) {
+	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && (entry.Name() == ".git" || entry.Name() == "node_modules") {
 			return filepath.SkipDir
 		}
-		_, err = os.Lstat(path)
-		return err
+		_, _ = os.Lstat(path) // Only the look matters, and a file may have gone meanwhile.
+		return nil
 	})
 }
