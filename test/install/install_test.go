@@ -24,6 +24,7 @@ import (
 func releaseScript() string { return filepath.Join(testenv.Root(), "scripts", "release.sh") }
 
 func TestFromAnArchive(t *testing.T) {
+	testenv.Need(t, "go") // The script builds.
 	dist := t.TempDir()
 	run(t, t.TempDir(), []string{"VERSION=v1.2.3", "DIST=" + dist}, releaseScript(), runtime.GOOS+"/"+runtime.GOARCH)
 
