@@ -24,10 +24,12 @@ func Root() string {
 // Eventually waits until ok holds, and fails the test after the timeout.
 func Eventually(t testing.TB, timeout time.Duration, what string, ok func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(timeout); !ok(); time.Sleep(20 * time.Millisecond) {
+	deadline := time.Now().Add(timeout)
+	for pause := 2 * time.Millisecond; !ok(); pause = min(2*pause, 20*time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("waited %s for %s", timeout, what)
 		}
+		time.Sleep(pause)
 	}
 }
 

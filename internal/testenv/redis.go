@@ -39,6 +39,7 @@ func StartRedis(t testing.TB, args ...string) *Redis {
 func (r *Redis) Restart(t testing.TB) {
 	t.Helper()
 	r.Process = Start(t, exec.Command(Need(t, "redis-server"), r.args...))
+	t.Cleanup(r.Kill) // After SIGTERM it takes a tenth of a second, which is longer than most tests.
 	r.WaitListening(t, r.Addr)
 	Eventually(t, time.Minute, "Redis to load its data", func() bool {
 		return !redis.HasErrorPrefix(r.Client.Ping(t.Context()).Err(), "LOADING")
