@@ -6,19 +6,18 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
-
-	"github.com/spillway/spillway/internal/base/secret"
 )
 
 // Open returns a pool of at most two connections. It does not connect yet.
+// The URL may be the application's own: docs/connections.md lists its options.
 //
 // The pool keeps no prepared statements and no session settings, so it works
 // behind a transaction pooler. Arguments travel as text, typed by their Go
@@ -36,38 +35,35 @@ func Open(url string) (*pgxpool.Pool, error) {
 	conn.ConnectTimeout = cmp.Or(conn.ConnectTimeout, 10*time.Second)
 	conn.RuntimeParams["application_name"] = cmp.Or(conn.RuntimeParams["application_name"], "spillway")
 	conn.RuntimeParams["client_encoding"] = "UTF8"
-	// An application's DATABASE_URL may hold settings of its own driver (Rails,
-	// Ecto, Prisma), which the server would refuse.
-	for _, key := range []string{
-		"pool", "encoding", "prepared_statements", "advisory_locks", "checkout_timeout", "reaping_frequency",
-		"timeout", "pool_size", "pgbouncer", "connection_limit", "pool_timeout", "schema",
-	} {
-		delete(conn.RuntimeParams, key)
-	}
 	return pgxpool.NewWithConfig(context.Background(), cfg)
 }
 
 func parse(url string) (*pgxpool.Config, error) {
-	const want = "want postgres://user:password@host:port/database"
-	if strings.TrimSpace(url) == "" {
-		return nil, errors.New("url is required: " + want)
-	}
-	u, err := secret.ParseURL(url)
+	d, err := parseURL(url)
 	if err != nil {
-		return nil, fmt.Errorf("url: %w", err)
+		return nil, err
 	}
-	// Rails writes postgis:// and Ecto ecto:// for the same server.
-	if !slices.Contains([]string{"postgres", "postgresql", "postgis", "ecto"}, u.Scheme) || u.Opaque != "" {
-		return nil, fmt.Errorf("url %s: %s", secret.URL(url), want)
+	if err := d.translate(); err != nil {
+		return nil, d.wrap(err)
 	}
-	u.Scheme = "postgres"
-	// The driver's own error repeats the URL, and masks it only as best it can.
-	cfg, err := pgxpool.ParseConfig(u.String())
+	cfg, err := pgxpool.ParseConfig(d.forDriver())
+	if err != nil {
+		return nil, d.wrap(explainRefusal(err, d.options))
+	}
+	return cfg, d.wrap(applyOptions(&cfg.ConnConfig.Config))
+}
+
+// explainRefusal words the driver's refusal of a URL. Its own error repeats the
+// URL, and masks it only as best it can, so only an option's name is kept.
+func explainRefusal(err error, options map[string]string) error {
 	if file, ok := errors.AsType[*fs.PathError](err); ok {
-		return nil, fmt.Errorf("url %s: %w", secret.URL(url), file)
+		return file
 	}
-	if err != nil {
-		return nil, fmt.Errorf("url %s: its port or a parameter is invalid: %s, with libpq's parameters, such as sslmode=disable, require or verify-full", secret.URL(url), want)
+	const advice = "want a value that libpq takes, such as sslmode=disable, require or verify-full"
+	message := err.Error()
+	words := strings.FieldsFunc(message[strings.LastIndex(message, "`")+1:], func(r rune) bool { return r != '_' && !unicode.IsLetter(r) })
+	if i := slices.IndexFunc(words, func(word string) bool { return options[word] != "" }); i >= 0 {
+		return badOption(words[i], advice)
 	}
-	return cfg, nil
+	return errors.New("its port, an option or a PG variable is invalid: " + advice)
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/spillway/spillway/internal/base/pgconn"
 	"github.com/spillway/spillway/internal/base/secret"
 	"github.com/spillway/spillway/scaler"
 )
@@ -32,10 +33,10 @@ func Open(cfg Config) (Store, error) {
 	if path, ok := FilePath(cfg.URL); ok {
 		return newFile(path)
 	}
-	switch scheme, _, _ := strings.Cut(strings.ToLower(cfg.URL), ":"); scheme {
-	case "redis", "rediss", "unix":
+	switch scheme, _, _ := strings.Cut(strings.ToLower(cfg.URL), ":"); {
+	case scheme == "redis", scheme == "rediss", scheme == "unix":
 		return newRedis(cfg, name)
-	case "postgres", "postgresql":
+	case pgconn.IsURL(cfg.URL):
 		return newPostgres(cfg.URL, name)
 	}
 	return nil, fmt.Errorf("url: %s is not allowed: want a redis://, rediss://, postgres:// or file: URL", secret.URL(cfg.URL))

@@ -31,9 +31,11 @@ func open(t *testing.T, cfg store.Config) scaler.Store {
 
 func TestContract(t *testing.T) {
 	for name, url := range map[string]func(*testing.T) string{
-		"redis":    func(t *testing.T) string { return testenv.StartRedis(t).URL },
-		"postgres": func(t *testing.T) string { return testenv.StartPostgres(t).URL },
-		"file":     func(t *testing.T) string { return "file://" + filepath.Join(t.TempDir(), "new dir", "state.json") },
+		"redis": func(t *testing.T) string { return testenv.StartRedis(t).URL },
+		"postgres": func(t *testing.T) string {
+			return strings.Replace(testenv.StartPostgres(t).URL, "postgres:", "ecto:", 1)
+		},
+		"file": func(t *testing.T) string { return "file://" + filepath.Join(t.TempDir(), "new dir", "state.json") },
 	} {
 		t.Run(name, func(t *testing.T) {
 			cfg := store.Config{URL: url(t)}
