@@ -32,6 +32,7 @@ const (
 
 // Open returns a client for the URL. It does not connect yet. A URL with a
 // master_name option names Sentinels, and the client follows that master.
+// The URL may be the application's own: docs/connections.md lists its options.
 func Open(rawURL string, insecureSkipVerify bool) (*redis.Client, error) {
 	if strings.TrimSpace(rawURL) == "" {
 		return nil, errors.New("url is empty: want one like redis://:password@host:6379/0")
@@ -43,16 +44,6 @@ func Open(rawURL string, insecureSkipVerify bool) (*redis.Client, error) {
 	if u.Opaque != "" || !slices.Contains([]string{"redis", "rediss", "unix"}, u.Scheme) {
 		return nil, fmt.Errorf("url %s: want redis://, rediss:// or unix://; for Sentinel, redis://host:26379/0?master_name=NAME", secret.URL(rawURL))
 	}
-	// A URL is often shared with the application, whose client may need these.
-	query := u.Query()
-	query.Del("ssl_cert_reqs") // redis-py
-	query.Del("family")        // ioredis
-	u.RawQuery = query.Encode()
-
-	open := openDirect
-	if query.Has("master_name") {
-		open = openSentinel
-	}
 	client, err := open(u, insecureSkipVerify)
 	if err != nil {
 		return nil, fmt.Errorf("url %s: %w", secret.URL(rawURL), err)
@@ -60,14 +51,24 @@ func Open(rawURL string, insecureSkipVerify bool) (*redis.Client, error) {
 	return client, nil
 }
 
-func openDirect(u *url.URL, insecureSkipVerify bool) (*redis.Client, error) {
+func open(u *url.URL, insecureSkipVerify bool) (*redis.Client, error) {
+	security, err := translate(u)
+	if err != nil {
+		return nil, err
+	}
+	security.skipVerify = security.skipVerify || insecureSkipVerify
+	if u.Query().Has("master_name") {
+		return openSentinel(u, security)
+	}
+	return openDirect(u, security)
+}
+
+func openDirect(u *url.URL, security tlsOptions) (*redis.Client, error) {
 	opts, err := redis.ParseURL(u.String())
 	if err != nil {
 		return nil, unparsed(err)
 	}
-	if opts.TLSConfig != nil && insecureSkipVerify {
-		opts.TLSConfig.InsecureSkipVerify = true
-	}
+	security.apply(opts.TLSConfig)
 	opts.ContextTimeoutEnabled, opts.DisableIdentity, opts.Protocol = true, true, protocol
 	opts.PoolSize, opts.PipelinePoolSize = poolSize, onePool
 	opts.MaxRetries, opts.DialerRetries = cmp.Or(opts.MaxRetries, retries), dials
@@ -75,7 +76,7 @@ func openDirect(u *url.URL, insecureSkipVerify bool) (*redis.Client, error) {
 	return redis.NewClient(opts), nil
 }
 
-func openSentinel(u *url.URL, insecureSkipVerify bool) (*redis.Client, error) {
+func openSentinel(u *url.URL, security tlsOptions) (*redis.Client, error) {
 	opts, err := redis.ParseFailoverURL(u.String())
 	switch {
 	case err != nil:
@@ -87,8 +88,8 @@ func openSentinel(u *url.URL, insecureSkipVerify bool) (*redis.Client, error) {
 	}
 	if opts.TLSConfig != nil {
 		opts.TLSConfig.ServerName = "" // Check each server by its own name, not the first Sentinel's.
-		opts.TLSConfig.InsecureSkipVerify = opts.TLSConfig.InsecureSkipVerify || insecureSkipVerify
 	}
+	security.apply(opts.TLSConfig)
 	opts.ContextTimeoutEnabled, opts.DisableIdentity, opts.Protocol = true, true, protocol
 	opts.PoolSize, opts.PipelinePoolSize = poolSize, onePool
 	opts.MaxRetries, opts.DialerRetries = cmp.Or(opts.MaxRetries, retries), dials
@@ -121,7 +122,7 @@ func (unknownMaster) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.P
 // which may be a misplaced password, so only the names of options are kept.
 func unparsed(err error) error {
 	if names, ok := strings.CutPrefix(err.Error(), "redis: unexpected option: "); ok {
-		return fmt.Errorf("unknown option %s; Sentinel takes master_name, addr, username and password", names)
+		return fmt.Errorf("unknown option %.100s; docs/connections.md lists those that Spillway takes", names)
 	}
 	return errors.New("want a host and port, then at most a database number and valid options, as in redis://host:6379/0")
 }

@@ -24,6 +24,17 @@ func TestOpenRefusesBadURLs(t *testing.T) {
 
 		"redis://localhost?master_name=m&addr=hunter2":        "valid options",
 		"redis://localhost?master_name=m&route_randomly=true": "not allowed",
+
+		"redis://localhost?keyPrefix=hunter2":           "unknown option keyPrefix",
+		"redis://localhost?tls=hunter2":                 "option tls",
+		"unix:///tmp/redis.sock?tls=true":               "option tls",
+		"redis://localhost?ssl_ca_certs=ca.pem":         "want rediss://",
+		"rediss://localhost?ssl_ca_certs=/no/ca.pem":    "/no/ca.pem",
+		"rediss://localhost?ssl_ca_data=hunter2":        "option ssl_ca_data",
+		"rediss://localhost?ssl_password=hunter2":       "option ssl_password",
+		"rediss://localhost?ssl_validate_ocsp=true":     "option ssl_validate_ocsp",
+		"rediss://localhost?ssl_check_hostname=hunter2": "option ssl_check_hostname",
+		"rediss://localhost?ssl_keyfile=key.pem":        "ssl_certfile",
 	} {
 		_, err := redisconn.Open(url, false)
 		if err == nil || !strings.Contains(err.Error(), cause) || strings.Contains(err.Error(), "hunter2") {
@@ -39,8 +50,29 @@ func TestOpenTakesURLsAsApplicationsHaveThem(t *testing.T) {
 		"REDIS://" + r.Addr + "/",
 		r.URL + "?family=0",
 		r.URL + "?ssl_cert_reqs=none",
+		r.URL + "?socket_timeout=2.5&health_check_interval=30&retry_on_timeout=True&decode_responses=yes&protocol=3",
+		r.URL + "?maxRetriesPerRequest=null&enableReadyCheck=false&connectTimeout=10000&tls=false",
+		r.URL + "?dial_timeout=3&read_timeout=6s&pool_size=50",
+		"redis://default@" + r.Addr,
+		"redis://h@" + r.Addr,
 	} {
-		if err := get(t, url); !strings.Contains(err.Error(), "redis: nil") {
+		if err := get(t, url); !strings.Contains(err.Error(), connected) {
+			t.Errorf("%q: %v", url, err)
+		}
+	}
+}
+
+func TestEachClientsWayToGiveAPassword(t *testing.T) {
+	r := testenv.StartRedis(t, "--requirepass", "a/b", "--user", "app", "on", ">pw", "+@all", "~*")
+	for _, url := range []string{
+		"redis://a%2Fb@" + r.Addr,
+		"redis://:a%2Fb@" + r.Addr + "?password=not-this",
+		r.URL + "?password=a%2Fb",
+		r.URL + "?username=app&password=pw",
+		"redis://app@" + r.Addr + "?password=pw",
+		"redis://:pw@" + r.Addr + "?username=app",
+	} {
+		if err := get(t, url); !strings.Contains(err.Error(), connected) {
 			t.Errorf("%q: %v", url, err)
 		}
 	}
@@ -76,6 +108,9 @@ func TestADeadServerIsNotDialledOverAndOver(t *testing.T) {
 		t.Errorf("go-redis logged %q", got)
 	}
 }
+
+// connected is the error of get when all is well.
+const connected = "redis: nil"
 
 // get reads a key that does not exist, so there is always an error.
 func get(t *testing.T, url string) error {
