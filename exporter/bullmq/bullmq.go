@@ -5,15 +5,17 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 
 	"github.com/spillway/spillway/exporter"
+	"github.com/spillway/spillway/exporter/internal/queueset"
 	"github.com/spillway/spillway/exporter/internal/redisread"
+	"github.com/spillway/spillway/internal/base/glob"
 )
 
 // Config says where BullMQ keeps its jobs.
@@ -34,7 +36,9 @@ type source struct {
 	*redisread.Conn
 	prefix     string // With its colon.
 	configured names
-	discovery  *redisread.Scan[names]
+	discovery  *redisread.QueueSearch
+	siftEvents *redisread.Script
+	seen       atomic.Pointer[map[string]sightings] // By queue, as of the last read.
 }
 
 // New returns a source that is also an io.Closer. It does not connect yet.
@@ -54,55 +58,94 @@ func New(cfg Config) (exporter.Source, error) {
 		return nil, err
 	}
 	literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
-	s.discovery = redisread.NewScan(s.Conn, redisread.ScanOptions[names]{
+	s.discovery = &redisread.QueueSearch{
+		Conn:  s.Conn,
 		Match: literal.Replace(s.prefix) + "*[ti][ad]", // This fits both "meta" and "id".
-		Add:   s.addNames,
-		Pages: 10,
-		Now:   time.Now,
-	})
+		Name:  s.queueOf,
+	}
+	s.siftEvents = redisread.NewScript(eventsLua)
+	s.seen.Store(&map[string]sightings{})
 	return s, nil
 }
 
-// addNames finds queues by their settings or by their counter of job ids, since
-// a producer can be told not to write the settings.
-func (s *source) addNames(_ context.Context, found names, keys []string) (names, error) {
-	if found == nil {
-		found = names{}
-	}
-	for _, key := range keys {
-		for _, suffix := range []string{":meta", ":id"} {
-			if name, ok := strings.CutSuffix(strings.TrimPrefix(key, s.prefix), suffix); ok && name != "" {
-				found[name] = struct{}{}
-			}
+// queueOf finds a queue by its settings or by its counter of job ids, since a
+// producer can be told not to write the settings.
+func (s *source) queueOf(key string) (name string, ok bool) {
+	for _, suffix := range []string{":meta", ":id"} {
+		if name, ok := strings.CutSuffix(strings.TrimPrefix(key, s.prefix), suffix); ok && name != "" {
+			return name, true
 		}
 	}
-	if len(found) > exporter.MaxQueues {
-		return nil, exporter.ErrTooManyQueues
-	}
-	return found, nil
+	return "", false
 }
 
-// Read makes three round trips for any number of queues: for their sizes, for
-// the ids of some jobs, and for those jobs. Priorities add up to priorityHops,
-// and jobs that have come back to a queue add one.
-func (s *source) Read(ctx context.Context) (exporter.Snapshot, error) {
-	found := s.configured
-	if len(found) == 0 {
-		var err error
-		if found, err = s.discovery.Result(ctx); err != nil {
-			return exporter.Snapshot{}, err
-		}
+func (s *source) Read(ctx context.Context) (exporter.Snapshot, error) { return s.ReadWatched(ctx, nil) }
+
+// ReadWatched reads the queues that are configured or found, and those that a target names.
+func (s *source) ReadWatched(ctx context.Context, watched *glob.Selector) (exporter.Snapshot, error) {
+	found, err := s.findQueues(ctx, watched)
+	if err != nil {
+		return exporter.Snapshot{}, err
 	}
-	queues := make([]*queue, 0, len(found))
-	for _, name := range slices.Sorted(maps.Keys(found)) {
-		queues = append(queues, &queue{name: name, prefix: s.prefix + name + ":"})
+	var queues []*queue
+	earlier := *s.seen.Load()
+	for _, name := range found.Names() {
+		queues = append(queues, &queue{name: name, prefix: s.prefix + name + ":", earlier: earlier[name]})
+	}
+	now, err := s.ask(ctx, queues)
+	if err == nil && !slices.ContainsFunc(queues, (*queue).exists) && !found.Partial() {
+		err = s.ConfirmEmpty(ctx, redisread.Layout{Kind: redisread.BullMQ, Prefix: strings.TrimSuffix(s.prefix, ":")})
+	}
+	if err != nil {
+		return exporter.Snapshot{}, err
 	}
 
-	var clock *redis.TimeCmd
+	seen := make(map[string]sightings, len(queues))
+	for _, q := range queues {
+		seen[q.name] = q.measure(found.Get(q.name), now)
+	}
+	s.seen.Store(&seen)
+	sorted, err := found.Sorted()
+	return exporter.Snapshot{Queues: sorted, RunningKnown: true}, err
+}
+
+func (s *source) findQueues(ctx context.Context, watched *glob.Selector) (*queueset.Set, error) {
+	found := queueset.New(watched)
+	for name := range s.configured {
+		found.Get(name)
+	}
+	if len(s.configured) == 0 {
+		if err := s.discovery.AddTo(ctx, found, watched); err != nil {
+			return nil, err
+		}
+	}
+	found.AddNamed()
+	return found, found.Err()
+}
+
+// ask makes three round trips for any number of queues: for their sizes, for the
+// ids of some jobs, and for those jobs. Priorities add up to priorityHops, and
+// stalled jobs or the need for events add one.
+func (s *source) ask(ctx context.Context, queues []*queue) (time.Time, error) {
+	var canSift func() bool
+	now, err := s.FirstTrip(ctx, func(p redis.Pipeliner) {
+		for _, q := range queues {
+			q.askSizes(ctx, p)
+		}
+		canSift = s.siftEvents.Load(ctx, p)
+	})
+	if err != nil {
+		return now, err
+	}
+	var script *redisread.Script
+	if canSift() {
+		script = s.siftEvents
+	}
+
 	each := func(ask func(*queue, context.Context, redis.Pipeliner, time.Time)) func(redis.Pipeliner) {
 		return func(p redis.Pipeliner) {
 			for _, q := range queues {
-				ask(q, ctx, p, clock.Val())
+				ask(q, ctx, p, now)
 			}
 		}
 	}
@@ -111,27 +154,19 @@ func (s *source) Read(ctx context.Context) (exporter.Snapshot, error) {
 			q.prioritized.hop(ctx, p)
 		}
 	}
-	trips := []func(redis.Pipeliner){func(p redis.Pipeliner) {
-		clock = p.Time(ctx)
+	followUp := func(p redis.Pipeliner) {
+		var unsure []*queue
 		for _, q := range queues {
-			q.askSizes(ctx, p)
+			q.active.askOldestRunning(ctx, p)
+			q.dropGoneJobs(now)
+			if q.needsEvents(now) {
+				unsure = append(unsure, q)
+			}
 		}
-	}}
-	for range priorityHops {
-		trips = append(trips, hop)
+		for _, q := range unsure {
+			q.events = askEvents(ctx, p, script, q.prefix+"events", len(unsure))
+		}
 	}
-	trips = append(trips, each((*queue).askIDs), each((*queue).askJobs), each((*queue).askEvents))
-	err := s.Trips(ctx, trips...)
-	if err == nil && !slices.ContainsFunc(queues, (*queue).exists) {
-		err = s.ConfirmEmpty(ctx, redisread.Layout{Kind: redisread.BullMQ, Prefix: strings.TrimSuffix(s.prefix, ":")})
-	}
-	if err != nil {
-		return exporter.Snapshot{}, err
-	}
-
-	snap := exporter.Snapshot{RunningKnown: true}
-	for _, q := range queues {
-		snap.Queues = append(snap.Queues, q.measure(clock.Val()))
-	}
-	return snap, nil
+	trips := slices.Repeat([]func(redis.Pipeliner){hop}, priorityHops)
+	return now, s.Trips(ctx, append(trips, each((*queue).askIDs), each((*queue).askJobs), followUp)...)
 }

@@ -31,6 +31,8 @@ func start(t *testing.T, version string) (*redistest.Client, redistest.Kind) {
 			client.Do(t, r, request{Action: "add", Queue: queue, Options: `{"jobId":"odd"}`})
 			redistest.Do(t, r, "HDEL", "bull:"+queue+":odd", "timestamp")
 		}
+		h.Unlist = func(queue string) { redistest.Do(t, r, "DEL", "bull:"+queue+":meta", "bull:"+queue+":id") }
+		h.Abandon = func(queue string) { client.Do(t, r, request{Action: "stall", Queue: queue, Ago: 2 * time.Hour}) }
 		h.ManyQueues = func(n int) {
 			redistest.Do(t, r, "EVAL", "for i = 1, ARGV[1] do redis.call('HSET', 'bull:' .. i .. ':meta', 'version', 1) end return 1", 0, n)
 		}
@@ -93,7 +95,7 @@ func TestLatency(t *testing.T) {
 		{"more priorities than hops", prioritized(900, 100, 200, 300, 400, 500, 600, 700, 800, 900, 900), false, exporter.Queue{Jobs: 10, Latency: time.Hour}},
 		{"added while paused", []request{{Action: "pause"}, add(time.Minute, "")}, false, exporter.Queue{Jobs: 1, Latency: time.Minute, Paused: true}},
 		{"retried", []request{retried}, false, exporter.Queue{Jobs: 1, Latency: justNow}},
-		{"retried long ago", []request{retried}, true, exporter.Queue{Jobs: 1, Latency: time.Minute}},
+		{"retried long ago", []request{retried}, true, exporter.Queue{Jobs: 1, LatencyUnknown: true}},
 		{"retried by hand", []request{{Action: "retryByHand", Ago: time.Hour}}, false, exporter.Queue{Jobs: 1, Latency: justNow}},
 		{"promoted early", []request{{Action: "promoteEarly", Ago: time.Hour, Delay: 5 * time.Hour}}, false, exporter.Queue{Jobs: 1, Latency: justNow}},
 		{"promoted early long ago", []request{{Action: "promoteEarly", Delay: time.Hour}}, true, exporter.Queue{Jobs: 1, LatencyUnknown: true}},

@@ -2,7 +2,6 @@ package bullmq
 
 import (
 	"context"
-	"math"
 	"strconv"
 	"time"
 
@@ -17,6 +16,11 @@ type job struct {
 	id       string
 	fields   *redis.SliceCmd
 	children *redis.IntCmd
+	failed   *redis.BoolCmd
+
+	// These are asked only about a job that was not just found among the waiting.
+	locked               *redis.IntCmd
+	delayed, awaitsChild *redis.FloatCmd
 }
 
 // The fields of a job, in the order in which askJob names them.
@@ -26,14 +30,25 @@ const (
 	fieldStarted
 	fieldFinished
 	fieldAttempts
+	fieldStarts
 )
 
 func askJob(ctx context.Context, p redis.Pipeliner, prefix, id string) job {
+	key := prefix + id
 	return job{
 		id:       id,
-		fields:   p.HMGet(ctx, prefix+id, "timestamp", "opts", "processedOn", "finishedOn", "atm"),
-		children: p.Exists(ctx, prefix+id+":processed"),
+		fields:   p.HMGet(ctx, key, "timestamp", "opts", "processedOn", "finishedOn", "atm", "ats"),
+		children: p.Exists(ctx, key+":processed", key+":failed", key+":unsuccessful"),
+		failed:   p.HExists(ctx, key, "stacktrace"),
 	}
+}
+
+// askJobAgain asks about a job that an earlier read saw waiting.
+func askJobAgain(ctx context.Context, p redis.Pipeliner, prefix, id string) job {
+	j := askJob(ctx, p, prefix, id)
+	j.locked = p.Exists(ctx, prefix+id+":lock")
+	j.delayed, j.awaitsChild = p.ZScore(ctx, prefix+"delayed", id), p.ZScore(ctx, prefix+"waiting-children", id)
+	return j
 }
 
 func (j job) field(i int) string { return redisread.Field(j.fields, i) }
@@ -43,35 +58,30 @@ func (j job) field(i int) string { return redisread.Field(j.fields, i) }
 func (j job) gone(now time.Time) bool {
 	removed := j.field(fieldCreated) == "" && j.field(fieldOptions) == ""
 	taken := j.field(fieldAttempts) == "" && number(j.field(fieldStarted)) >= float64(now.UnixMilli())
-	return removed || taken || j.field(fieldFinished) != ""
+	elsewhere := j.locked != nil && (j.locked.Val() > 0 || j.delayed.Err() == nil || j.awaitsChild.Err() == nil)
+	return removed || taken || elsewhere || j.field(fieldFinished) != ""
 }
 
-// readySince works out when the job became ready, which BullMQ does not store.
-// Unless exact, it is the earliest that this can have been, or the zero time.
-func (j job) readySince(now time.Time) (since time.Time, exact bool) {
-	options, attempts := j.field(fieldOptions), number(j.field(fieldAttempts))
-	base, wait := number(j.field(fieldCreated)), gjson.Get(options, "delay").Float()
-	exact = attempts == 0 && j.children.Val() == 0
-	if started := number(j.field(fieldStarted)); started > 0 {
-		base, wait, exact = started, backoff(gjson.Get(options, "backoff"), attempts), false
-	}
-	since = redisread.Epoch(base + max(0, wait))
-	if wait > 0 && since.After(now) { // Someone promoted it before its time.
-		return time.Time{}, false
-	}
-	return since, exact
+// A stay tells one wait of a job from its next: it changes when the job is started.
+type stay struct{ created, started, starts string }
+
+func (j job) stay() stay {
+	return stay{j.field(fieldCreated), j.field(fieldStarted), j.field(fieldStarts)}
 }
 
-// backoff returns the least wait, in milliseconds, after that many failed attempts.
-func backoff(option gjson.Result, attempts float64) float64 {
-	delay := option.Get("delay").Float() * (1 - option.Get("jitter").Float())
-	switch kind := option.Get("type").Str; {
-	case attempts > 0 && kind == "fixed":
-		return delay
-	case attempts > 0 && kind == "exponential":
-		return delay * math.Exp2(attempts-1)
-	}
-	return 0 // None, or a strategy that lives in the application.
+func (j job) hasRun() bool {
+	return j.field(fieldStarted) != "" || number(j.field(fieldAttempts))+number(j.field(fieldStarts)) > 0 || j.failed.Val()
+}
+
+// looksNew reports whether nothing shows that the job was ever anywhere but in
+// the queue. A delay's length proves nothing, as it can be changed without a trace.
+func (j job) looksNew() bool {
+	return !j.hasRun() && j.children.Val() == 0 && gjson.Get(j.field(fieldOptions), "delay").Float() <= 0
+}
+
+// earliest returns the time before which the job cannot have become ready.
+func (j job) earliest() time.Time {
+	return redisread.Epoch(max(number(j.field(fieldCreated)), number(j.field(fieldStarted))))
 }
 
 func number(text string) float64 {

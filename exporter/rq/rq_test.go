@@ -39,6 +39,9 @@ func start(t *testing.T) (*redistest.Client, redistest.Kind) {
 			client.Do(t, r, redistest.Request{Action: "add", Queue: queue, Options: `{"job_id":"odd"}`})
 			redistest.Do(t, r, "HDEL", "rq:job:odd", "enqueued_at")
 		}
+		h.Unlist = func(queue string) { redistest.Do(t, r, "SREM", "rq:queues", "rq:queue:"+queue) }
+		h.Abandon = func(queue string) { redistest.Do(t, r, "ZADD", "rq:wip:"+queue, time.Now().Unix()-10, "lost") }
+		h.IncompleteWorker = func() { addWorker(t, r, "revived", 0, "state", "busy") }
 		h.ManyQueues = func(n int) { redistest.Fill(t, r, "rq:queues", "rq:queue:", n) }
 		h.WrongKind = func() (exporter.Source, string) {
 			testenv.Sidekiq{URL: r.URL}.Push(t, 1, 0)
@@ -91,6 +94,7 @@ func TestOddQueues(t *testing.T) {
 
 	add("lost worker", time.Minute, "")
 	redistest.Do(t, r, "ZADD", "rq:wip:lost worker", time.Now().Unix()-10, "d")
+	redistest.Do(t, r, "ZADD", "rq:ready:lost worker", time.Now().Unix()-10, "e")
 	redistest.Do(t, r, "SADD", "rq:workers", "rq:worker:expired")
 
 	snap := sourcetest.Read(t, kind.Open(t, r.URL, false))
@@ -101,12 +105,49 @@ func TestOddQueues(t *testing.T) {
 		{Name: "moving", Jobs: 20, Latency: 44 * time.Minute},
 		{Name: "old format", Jobs: 1, Latency: time.Minute},
 		{Name: "wrong type", LatencyUnknown: true},
-		{Name: "lost worker", Jobs: 1, Latency: time.Minute},
+		{Name: "lost worker", OverdueJobs: 2, Jobs: 1, Latency: time.Minute},
 	} {
 		sourcetest.Expect(t, began, sourcetest.Queue(snap, want.Name), want)
 	}
 	if !snap.WorkersKnown || len(snap.Workers) != 0 {
 		t.Errorf("got the workers %+v", snap.Workers)
+	}
+}
+
+func addWorker(t *testing.T, r *testenv.Redis, name string, silence time.Duration, fields ...any) {
+	beat := time.Now().UTC().Add(-silence).Format(time.RFC3339Nano)
+	redistest.Do(t, r, "SADD", "rq:workers", "rq:worker:"+name)
+	redistest.Do(t, r, append([]any{"HSET", "rq:worker:" + name, "hostname", name, "last_heartbeat", beat}, fields...)...)
+}
+
+func TestExecutions(t *testing.T) { // The layout after 2.10.
+	_, kind := start(t)
+	r := testenv.StartRedis(t)
+	began := time.Now()
+	addWorker(t, r, "a", 0, "queues", "mail", "state", "idle")
+	redistest.Do(t, r, "SADD", "rq:queues", "rq:queue:mail")
+	for id, age := range map[string]time.Duration{"b": time.Minute, "c:d": time.Hour} {
+		redistest.Do(t, r, "HSET", "rq:job:"+id, "origin", "mail", "started_at", began.UTC().Add(-age).Format(time.RFC3339Nano))
+		redistest.Do(t, r, "ZADD", "rq:wip:mail", "+inf", id+":run")
+		redistest.Do(t, r, "SADD", "rq:worker:a:executions", id+":run")
+	}
+	snap := sourcetest.Read(t, kind.Open(t, r.URL, false))
+	sourcetest.Expect(t, began, sourcetest.Queue(snap, "mail"), exporter.Queue{Name: "mail", RunningJobs: 2, LongestRunning: time.Hour})
+	if want := []exporter.Worker{{Name: "a", Queues: []string{"mail"}, Slots: 2, Busy: 2}}; !reflect.DeepEqual(snap.Workers, want) {
+		t.Errorf("got %+v, want %+v", snap.Workers, want)
+	}
+}
+
+func TestAnIdleWorkerThatLeavesJobsWaitingIsDead(t *testing.T) {
+	client, kind := start(t)
+	r := testenv.StartRedis(t)
+	client.Do(t, r, redistest.Request{Action: "add", Queue: "mail", Ago: time.Minute})
+	addWorker(t, r, "killed", 5*time.Minute, "queues", "reports,mail", "state", "idle")
+	addWorker(t, r, "between jobs", 0, "queues", "mail", "state", "idle")
+	addWorker(t, r, "nothing to do", 5*time.Minute, "queues", "reports", "state", "idle")
+	workers := sourcetest.Read(t, kind.Open(t, r.URL, false)).Workers
+	if len(workers) != 2 || workers[0].Name == "killed" || workers[1].Name == "killed" {
+		t.Errorf("got %+v", workers)
 	}
 }
 

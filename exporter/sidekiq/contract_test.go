@@ -104,6 +104,7 @@ func (s store) push(queue, payload string) {
 
 func (s store) beat(identity string, age time.Duration, fields ...any) {
 	s.do("SADD", "processes", identity)
+	s.do("HSETNX", identity, "busy", 0)
 	s.do("HSET", identity, append(append([]any{"beat", ago(age), "quiet", "false"}, s.process...), fields...)...)
 }
 
@@ -120,16 +121,18 @@ func (s store) harness() sourcetest.Harness {
 		s.do("ZADD", set, ago(-due), s.job(queue, 9*time.Hour, 9*time.Hour))
 	}
 	return sourcetest.Harness{
-		Ready:      func(queue string, age time.Duration) { s.push(queue, s.job(queue, age, age)) },
-		Promoted:   func(queue string, created, age time.Duration) { s.push(queue, s.job(queue, created, age)) },
-		Unstamped:  func(queue string) { s.push(queue, `{"class":"ReceiptJob","args":[]}`) },
-		Overdue:    func(queue string, late time.Duration) { add("schedule", queue, -late) },
-		Future:     func(queue string, wait time.Duration) { add("schedule", queue, wait) },
-		Retry:      func(queue string, wait time.Duration) { add("retry", queue, wait) },
-		Discarded:  func(queue string) { add("dead", queue, -time.Hour) },
-		Running:    func(queue string, age time.Duration) { s.run("host:1:"+queue, queue, age) },
-		Pause:      func(queue string) { s.do("SADD", "paused", queue) },
-		ManyQueues: func(n int) { redistest.Fill(s.t, s.r, s.key("queues"), "q", n) },
+		Ready:            func(queue string, age time.Duration) { s.push(queue, s.job(queue, age, age)) },
+		Promoted:         func(queue string, created, age time.Duration) { s.push(queue, s.job(queue, created, age)) },
+		Unstamped:        func(queue string) { s.push(queue, `{"class":"ReceiptJob","args":[]}`) },
+		Overdue:          func(queue string, late time.Duration) { add("schedule", queue, -late) },
+		Future:           func(queue string, wait time.Duration) { add("schedule", queue, wait) },
+		Retry:            func(queue string, wait time.Duration) { add("retry", queue, wait) },
+		Discarded:        func(queue string) { add("dead", queue, -time.Hour) },
+		Running:          func(queue string, age time.Duration) { s.run("host:1:"+queue, queue, age) },
+		Pause:            func(queue string) { s.do("SADD", "paused", queue) },
+		ManyQueues:       func(n int) { redistest.Fill(s.t, s.r, s.key("queues"), "q", n) },
+		Unlist:           func(queue string) { s.do("SREM", "queues", queue) },
+		IncompleteWorker: func() { s.beat("host:2", 0); s.do("HDEL", "host:2", "busy") },
 		WrongKind: func() (exporter.Source, string) {
 			redistest.Do(s.t, s.r, "SADD", "rq:queues", "rq:queue:default")
 			return s.kind().Open(s.t, s.r.URL, false), "kind: rq"

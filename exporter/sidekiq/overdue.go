@@ -2,10 +2,12 @@ package sidekiq
 
 import (
 	"context"
+	"strconv"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/spillway/spillway/exporter/internal/queueset"
 	"github.com/spillway/spillway/exporter/internal/redisread"
 )
 
@@ -22,6 +24,7 @@ const (
 type dueSet struct {
 	key     string
 	now     time.Time
+	fetch   payloads
 	head    redisread.Due
 	samples []sample
 }
@@ -36,7 +39,8 @@ type sample struct {
 func (d *dueSet) cutoff() float64 { return float64(d.now.UnixMicro()) / 1e6 }
 
 func (d *dueSet) askHead(ctx context.Context, p redis.Pipeliner) {
-	d.head = redisread.AskDue(ctx, p, d.key, d.cutoff(), headJobs)
+	cutoff := strconv.FormatFloat(d.cutoff(), 'f', -1, 64)
+	d.head = redisread.Due{Count: p.ZCount(ctx, d.key, "-inf", cutoff), First: d.fetch.askDue(ctx, p, d.key, cutoff, headJobs)}
 }
 
 // askRest asks for the other due jobs or, if they are too many, for samples
@@ -50,7 +54,7 @@ func (d *dueSet) askRest(ctx context.Context, p redis.Pipeliner) {
 	}
 	size := int64(1)
 	for _, job := range d.head.First.Val() {
-		size += int64(len(redisread.Member(job)))
+		size += storedSize(redisread.Member(job))
 	}
 	budget := max(1, min(batchJobs-read, batchBytes*read/size))
 	parts := min(stretches, budget)
@@ -60,11 +64,11 @@ func (d *dueSet) askRest(ctx context.Context, p redis.Pipeliner) {
 	for i := range parts {
 		start, stretch := read+rest*i/parts, share(rest, i, parts)
 		asked := min(stretch, budget/parts)
-		d.samples = append(d.samples, sample{p.ZRangeWithScores(ctx, d.key, start, start+asked-1), asked, stretch})
+		d.samples = append(d.samples, sample{d.fetch.askRanks(ctx, p, d.key, start, asked), asked, stretch})
 	}
 }
 
-func (d *dueSet) addTo(queues redisread.Queues) {
+func (d *dueSet) addTo(queues *queueset.Set) {
 	for _, s := range d.samples {
 		for i, job := range s.jobs.Val() {
 			name := queueOf(redisread.Member(job))

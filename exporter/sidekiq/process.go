@@ -24,22 +24,45 @@ type process struct {
 	fields *redis.SliceCmd
 }
 
+// The fields of a process, in the order in which askProcess names them.
+const (
+	fieldInfo = iota
+	fieldBeat
+	fieldBusy
+	fieldQuiet
+	fieldConcurrency
+)
+
 func askProcess(ctx context.Context, p redis.Pipeliner, key string) process {
 	return process{key, p.HMGet(ctx, key, "info", "beat", "busy", "quiet", "concurrency")}
 }
 
-// worker describes the process, if it is alive and its hash can be read.
-func (proc process) worker(now time.Time) (w exporter.Worker, alive bool) {
-	field := func(i int) string { return redisread.Field(proc.fields, i) }
-	info, quiet := field(0), field(3)
-	beat, _ := strconv.ParseFloat(field(1), 64)
-	if now.Sub(redisread.Epoch(beat)) > deadAfter {
-		return w, false
+func (proc process) field(i int) string { return redisread.Field(proc.fields, i) }
+
+func (proc process) heartbeat() heartbeat {
+	return heartbeat{proc.key, proc.field(fieldBeat), proc.field(fieldBusy)}
+}
+
+func (proc process) lastBeat() time.Time {
+	beat, _ := strconv.ParseFloat(proc.field(fieldBeat), 64)
+	return redisread.Epoch(beat)
+}
+
+// dead reports whether the hash has expired, or its heartbeats have stopped.
+func (proc process) dead(now time.Time) bool {
+	if beat := proc.lastBeat(); !beat.IsZero() {
+		return now.Sub(beat) > deadAfter
 	}
+	return proc.field(fieldInfo) == "" && proc.field(fieldBusy) == ""
+}
+
+// worker describes the process, and reports whether its hash says all that is needed.
+func (proc process) worker() (w exporter.Worker, complete bool) {
+	info := proc.field(fieldInfo)
+	busy, err := strconv.Atoi(proc.field(fieldBusy))
 	w.Name, w.PID = gjson.Get(info, "hostname").Str, int(gjson.Get(info, "pid").Int())
-	w.Quiet = quiet == "true"
-	w.Busy, _ = strconv.Atoi(field(2))
-	w.Slots, _ = strconv.Atoi(field(4)) // From 8.1.2.
+	w.Quiet = proc.field(fieldQuiet) == "true"
+	w.Slots, _ = strconv.Atoi(proc.field(fieldConcurrency)) // From 8.1.2.
 	if w.Slots == 0 {
 		w.Slots = int(gjson.Get(info, "concurrency").Int())
 	}
@@ -59,9 +82,9 @@ func (proc process) worker(now time.Time) (w exporter.Worker, alive bool) {
 	}
 	slices.Sort(w.Queues)
 	w.Queues = slices.Compact(w.Queues)
-	w.Busy = max(0, w.Busy)
-	w.Slots = max(w.Slots, w.Busy)
-	return w, len(w.Queues) > 0 // Or it would be taken to serve them all.
+	complete = err == nil && busy >= 0 && w.Slots > 0 && len(w.Queues) > 0 && !proc.lastBeat().IsZero()
+	w.Busy, w.Slots = busy, max(w.Slots, busy)
+	return w, complete
 }
 
 // capsulesOf lists the capsules in a process's info. Sidekiq publishes their
@@ -83,22 +106,4 @@ func capsulesOf(info string) []exporter.Capsule {
 		}
 	}
 	return capsules
-}
-
-// askWork asks for the running jobs, under the key's names after and up to 6.4.1.
-func (proc process) askWork(ctx context.Context, p redis.Pipeliner) []*redis.StringSliceCmd {
-	return []*redis.StringSliceCmd{p.HVals(ctx, proc.key+":work"), p.HVals(ctx, proc.key+":workers")}
-}
-
-func addRunning(queues redisread.Queues, entries []string, now time.Time) {
-	for _, entry := range entries {
-		name := queueOf(entry)
-		if name == "" {
-			continue
-		}
-		q := queues.Get(name)
-		age, _ := redisread.Age(now, timestamp(gjson.Get(entry, "run_at")))
-		q.RunningJobs++
-		q.LongestRunning = max(q.LongestRunning, age)
-	}
 }

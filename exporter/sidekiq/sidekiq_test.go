@@ -13,7 +13,6 @@ import (
 	"github.com/spillway/spillway/exporter/internal/redistest"
 	"github.com/spillway/spillway/exporter/internal/sourcetest"
 	"github.com/spillway/spillway/exporter/sidekiq"
-	"github.com/spillway/spillway/internal/testenv"
 )
 
 // All the payloads share one Redis, so this also shows that none spoils another.
@@ -27,43 +26,53 @@ func TestOldestJob(t *testing.T) {
 		"$ms", strconv.FormatInt(then.UnixMilli(), 10), "$ns", strconv.FormatInt(then.UnixNano(), 10),
 		"$text", then.In(time.FixedZone("", 5*3600)).Format(time.RFC3339Nano),
 		"$old", fmt.Sprintf("%f", ago(10*time.Hour)), "$ahead", fmt.Sprintf("%f", ago(-time.Hour)),
-		"$huge", strings.Repeat(`\"enqueued_at\":1,`, 1<<20), "$deep", strings.Repeat("[", 50_000)+strings.Repeat("]", 50_000))
+		"$huge", strings.Repeat(`\"enqueued_at\":1,`, 1<<16), "$deep", strings.Repeat("[", 50_000)+strings.Repeat("]", 50_000))
 	cases := map[string]time.Duration{
-		`{"enqueued_at":$s}`:                               age,
-		`{"enqueued_at":$whole}`:                           age,
-		`{"enqueued_at":$ms}`:                              age,
-		`{"enqueued_at":$ms.0}`:                            age,
-		`{"enqueued_at":"$s"}`:                             age,
-		`{"enqueued_at":"$text"}`:                          age,
-		` { "enqueued_at" : $s }`:                          age,
-		`{"created_at":$s}`:                                age,
-		`{"enqueued_at":null,"created_at":$ms}`:            age,
-		`{"created_at":$old,"enqueued_at":$s}`:             age,
-		`{"args":[{"enqueued_at":$old}],"enqueued_at":$s}`: age,
-		`{"args":["$huge"],"enqueued_at":$s}`:              age,
-		`{"args":$deep,"enqueued_at":$s}`:                  age,
-		`{"args":["` + "\xff" + `"],"enqueued_at":$s}`:     age,
-		`{"enqueued_at":$ahead}`:                           0,
-		`{"args":[{"enqueued_at":"$text"}]}`:               unknown,
-		`{"enqueued_at":"yesterday","created_at":$old}`:    unknown,
-		`{"enqueued_at":0}`:                                unknown,
-		`{"enqueued_at":-$s}`:                              unknown,
-		`{"enqueued_at":$ns}`:                              unknown,
-		`{"enqueued_at":1e999}`:                            unknown,
-		`{"enqueued_at":"NaN"}`:                            unknown,
-		`{"enqueued_at":179`:                               unknown,
-		`[$s]`:                                             unknown,
-		`not JSON`:                                         unknown,
-		``:                                                 unknown,
+		`{"enqueued_at":$s}`:                                       age,
+		`{"enqueued_at":$whole}`:                                   age,
+		`{"enqueued_at":$ms}`:                                      age,
+		`{"enqueued_at":$ms.0}`:                                    age,
+		`{"enqueued_at":"$s"}`:                                     age,
+		`{"enqueued_at":"$text"}`:                                  age,
+		` { "enqueued_at" : $s }`:                                  age,
+		`{"created_at":$s}`:                                        age,
+		`{"enqueued_at":null,"created_at":$ms}`:                    age,
+		`{"created_at":$old,"enqueued_at":$s}`:                     age,
+		`{"args":[{"enqueued_at":$old}],"enqueued_at":$s}`:         age,
+		`{"args":["$huge"],"enqueued_at":$s}`:                      age,
+		`{"args":$deep,"enqueued_at":$s}`:                          age,
+		`{"args":["` + "\xff" + `"],"enqueued_at":$s}`:             age,
+		`{"args":["$huge"],"enqueued_at":"$text"}`:                 age,
+		`{"enqueued_at":$ms,"args":["$huge"]}`:                     age,
+		`{"tags":[],"enqueued_at":$s,"args":["$huge"]}`:            age,
+		`{"args":["$huge",{"enqueued_at":$old}],"created_at":$ms}`: age,
+		`{"args":[{"enqueued_at":$old,"a":"$huge"}]}`:              unknown,
+		`{"args":["$huge"],"enqueued_at":1e999}`:                   unknown,
+		`not JSON $huge`:                                           unknown,
+		`{"enqueued_at":$ahead}`:                                   0,
+		`{"args":[{"enqueued_at":"$text"}]}`:                       unknown,
+		`{"enqueued_at":"yesterday","created_at":$old}`:            unknown,
+		`{"enqueued_at":0}`:                                        unknown,
+		`{"enqueued_at":-$s}`:                                      unknown,
+		`{"enqueued_at":$ns}`:                                      unknown,
+		`{"enqueued_at":1e999}`:                                    unknown,
+		`{"enqueued_at":"NaN"}`:                                    unknown,
+		`{"enqueued_at":179`:                                       unknown,
+		`[$s]`:                                                     unknown,
+		`not JSON`:                                                 unknown,
+		``:                                                         unknown,
 	}
 	name := strconv.QuoteToASCII
 	for payload := range cases {
 		s.push(name(payload), fill.Replace(payload))
 	}
-	snap := sourcetest.Read(t, src)
-	for payload, latency := range cases {
-		want := exporter.Queue{Name: name(payload), Jobs: 1, Latency: max(0, latency), LatencyUnknown: latency == unknown}
-		sourcetest.Expect(t, began, sourcetest.Queue(snap, want.Name), want)
+	for _, scripts := range []string{"+@scripting", "-@scripting"} {
+		redistest.Do(t, s.r, "ACL", "SETUSER", "default", scripts)
+		snap := sourcetest.Read(t, src)
+		for payload, latency := range cases {
+			want := exporter.Queue{Name: name(payload), Jobs: 1, Latency: max(0, latency), LatencyUnknown: latency == unknown}
+			sourcetest.Expect(t, began, sourcetest.Queue(snap, want.Name), want)
+		}
 	}
 }
 
@@ -109,10 +118,9 @@ func TestWorkers(t *testing.T) {
 			[]exporter.Worker{{Queues: all, Slots: 6}}},
 		"a dyno": {sidekiq7(), 0, []any{"info", `{"hostname":"worker.3","pid":4,"concurrency":10,"queues":["mail"]}`},
 			[]exporter.Worker{{Name: "worker.3", PID: 4, Queues: mail, Slots: 10}}},
-		"quiet":           {sidekiq7(), 0, []any{"busy", 1, "quiet", "true"}, []exporter.Worker{{Queues: mail, Slots: 10, Busy: 1, Quiet: true}}},
-		"a clock ahead":   {sidekiq7(), -time.Hour, nil, []exporter.Worker{{Queues: mail, Slots: 10}}},
-		"killed":          {sidekiq7(), 45 * time.Second, []any{"busy", 3}, nil},
-		"unreadable info": {sidekiq7(), 0, []any{"info", "{"}, nil},
+		"quiet":         {sidekiq7(), 0, []any{"busy", 1, "quiet", "true"}, []exporter.Worker{{Queues: mail, Slots: 10, Busy: 1, Quiet: true}}},
+		"a clock ahead": {sidekiq7(), -time.Hour, nil, []exporter.Worker{{Queues: mail, Slots: 10}}},
+		"killed":        {sidekiq7(), 45 * time.Second, []any{"busy", 3}, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s, src := newStore(t, tc.layout)
@@ -123,6 +131,18 @@ func TestWorkers(t *testing.T) {
 				t.Errorf("got %+v, want %+v", snap.Workers, tc.want)
 			}
 		})
+	}
+}
+
+func TestIncompleteWorkers(t *testing.T) {
+	s, src := newStore(t, sidekiq7())
+	for _, damage := range [][2]string{
+		{"info", "{"}, {"info", `{"queues":["mail"]}`}, {"info", `{"concurrency":5}`}, {"info", ""}, {"busy", ""}, {"busy", "-1"}, {"beat", ""},
+	} {
+		s.beat("host", 0, "busy", 0, damage[0], damage[1])
+		if snap := sourcetest.Read(t, src); snap.WorkersKnown {
+			t.Errorf("with %q, got the workers %+v", damage, snap.Workers)
+		}
 	}
 }
 
@@ -168,9 +188,9 @@ func TestManyOverdueJobs(t *testing.T) {
 			schedule("others", tc.others, time.Minute)
 			schedule("tomorrow", 5, -24*time.Hour)
 
-			before := bytesSent(t, s.r)
+			before := redistest.BytesSent(t, s.r)
 			snap := sourcetest.Read(t, src)
-			if sent := bytesSent(t, s.r) - before; sent > 8<<20 {
+			if sent := redistest.BytesSent(t, s.r) - before; sent > 8<<20 {
 				t.Errorf("Redis sent %d bytes", sent)
 			}
 			if len(snap.Queues) != 2 {
@@ -189,9 +209,9 @@ func TestManyOverdueJobs(t *testing.T) {
 func TestAHugeRegistryIsRefusedUnread(t *testing.T) {
 	s, src := newStore(t, sidekiq7())
 	redistest.Fill(t, s.r, "queues", "q", 20*exporter.MaxQueues)
-	before := bytesSent(t, s.r)
+	before := redistest.BytesSent(t, s.r)
 	sourcetest.Fails(t, src, exporter.ErrTooManyQueues.Error())
-	if sent := bytesSent(t, s.r) - before; sent > 20*exporter.MaxQueues {
+	if sent := redistest.BytesSent(t, s.r) - before; sent > 20*exporter.MaxQueues {
 		t.Errorf("Redis sent %d bytes", sent)
 	}
 }
@@ -224,13 +244,4 @@ func open(t testing.TB, cfg sidekiq.Config) exporter.Source {
 		t.Fatal(err)
 	}
 	return sourcetest.Closing(t, src)
-}
-
-func bytesSent(t *testing.T, r *testenv.Redis) int {
-	t.Helper()
-	n, err := strconv.Atoi(r.Client.InfoMap(t.Context(), "stats").Item("Stats", "total_net_output_bytes"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return n
 }

@@ -28,6 +28,16 @@ async function handle({ url, action, queue: name, payload, ago, delay, options }
     offset = 0;
     await complete(await addAndTake({ priority: 0, delay: 0 }));
   };
+  const again = async (end, state) => {
+    const job = await addAndTake();
+    await end(job);
+    await job.retry(state, { resetAttemptsMade: true, resetAttemptsStarted: true });
+  };
+  const flow = async (opts) => {
+    const flows = new FlowProducer(base);
+    await flows.add({ name: "parent", queueName: name, children: [{ name: "child", queueName: name, opts }] });
+    await flows.close();
+  };
 
   const actions = {
     add: () => add({ delay: delay * 1000 }),
@@ -40,15 +50,40 @@ async function handle({ url, action, queue: name, payload, ago, delay, options }
       await fail(job);
       await job.retry();
     },
+    retryAtOnce: async () => fail(await addAndTake({ attempts: 2 })),
+    retryAsNew: () => again(fail, "failed"),
+    rerunAsNew: () => again(complete, "completed"),
+    changeDelay: async () => {
+      const job = await actions.add();
+      offset = 2000;
+      await job.changeDelay(1000);
+      await moveDue();
+    },
+    postpone: async () => {
+      await (await addAndTake()).moveToDelayed(realNow() - 1000, "token");
+      await moveDue();
+    },
+    stall: async () => connection.del(queue.toKey(`${(await addAndTake()).id}:lock`)),
+    stallAndRecover: async () => {
+      await actions.stall();
+      for (const _ of ["mark", "move"]) {
+        await connection.del(queue.toKey("stalled-check"));
+        await worker.moveStalledJobsToWait();
+      }
+    },
+    ignoreFailedChild: async () => {
+      await flow({ ignoreDependencyOnFailure: true });
+      await fail(await take());
+    },
+    removeChild: async () => {
+      await flow({ removeDependencyOnFailure: true });
+      await fail(await take());
+    },
     run: addAndTake,
     finish: async () => complete(await addAndTake()),
     discard: async () => fail(await addAndTake()),
     pause: () => queue.pause(),
-    flow: async () => {
-      const flows = new FlowProducer(base);
-      await flows.add({ name: "parent", queueName: name, children: [{ name: "child", queueName: name }] });
-      await flows.close();
-    },
+    flow,
     finishChild: async () => complete(await take()),
   };
   try {

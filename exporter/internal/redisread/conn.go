@@ -5,17 +5,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/spillway/spillway/exporter"
 	"github.com/spillway/spillway/internal/base/redisconn"
 )
 
 // A Conn reads one Redis database. It is safe for concurrent use.
 type Conn struct {
-	client *redis.Client
-	survey *Scan[[]Layout]
+	client       *redis.Client
+	survey       *Scan[[]Layout]
+	mayBeReplica atomic.Bool // As of the last read.
 }
 
 // Open checks the URL. It does not connect yet.
@@ -67,14 +68,33 @@ func (c *Conn) Trips(ctx context.Context, adds ...func(redis.Pipeliner)) error {
 	return nil
 }
 
+type optional struct{ *redis.Cmd }
+
+// Optional adds a command that a server may lack or deny. Its refusal is left in
+// its Err, and does not fail the trip.
+func Optional(ctx context.Context, p redis.Pipeliner, args ...any) *redis.Cmd {
+	cmd := redis.NewCmd(ctx, args...)
+	_ = p.Process(ctx, optional{cmd}) // A pipeline only queues it, which cannot fail.
+	return cmd
+}
+
+// firstFailure takes the results of a pipeline. Their error is the connection's,
+// or else that of the first command that has one.
 func firstFailure(cmds []redis.Cmder, err error) error {
-	if isFailure(err) {
-		return err
-	}
 	for _, cmd := range cmds {
-		if isFailure(cmd.Err()) {
+		if !isFailure(cmd.Err()) {
+			continue
+		}
+		_, isOptional := cmd.(optional)
+		if _, refused := errors.AsType[redis.Error](cmd.Err()); !isOptional || !refused {
 			return cmd.Err()
 		}
+		if errors.Is(err, cmd.Err()) {
+			err = nil
+		}
+	}
+	if isFailure(err) {
+		return err
 	}
 	return nil
 }
@@ -96,27 +116,4 @@ func Field(cmd *redis.SliceCmd, i int) string {
 	}
 	value, _ := cmd.Val()[i].(string)
 	return value
-}
-
-// A Registry is the set in which a job system lists its queues.
-type Registry struct {
-	key     string
-	members *redis.StringSliceCmd
-}
-
-// AskRegistry adds the read of a registry to a trip. However large the set is,
-// Redis sends just enough of it to show that it is past the limit.
-func AskRegistry(ctx context.Context, p redis.Pipeliner, key string) Registry {
-	return Registry{key, p.SRandMemberN(ctx, key, exporter.MaxQueues+1)}
-}
-
-// Members returns the members, once the trip is made.
-func (r Registry) Members() ([]string, error) {
-	switch {
-	case WrongType(r.members.Err()):
-		return nil, fmt.Errorf("the Redis key %q is not a set of queues, so it belongs to some other program: check kind and the database number in url", r.key)
-	case len(r.members.Val()) > exporter.MaxQueues:
-		return nil, exporter.ErrTooManyQueues
-	}
-	return r.members.Val(), nil
 }

@@ -21,6 +21,8 @@ const (
 
 // ScanOptions say what a Scan looks for.
 type ScanOptions[T any] struct {
+	// Set is the key of a set, whose members are searched in place of the keys.
+	Set string
 	// Match is the pattern that Redis applies to the keys.
 	Match string
 	// Add folds one page of matching keys into what the pass has found so far.
@@ -79,7 +81,7 @@ func (s *Scan[T]) advance(ctx context.Context) error {
 	}
 	for page := 0; first || page < s.opts.Pages; page++ {
 		var cmd *redis.ScanCmd
-		if err := s.conn.Trip(ctx, func(p redis.Pipeliner) { cmd = p.Scan(ctx, s.pass.cursor, s.opts.Match, scanPage) }); err != nil {
+		if err := s.conn.Trip(ctx, func(p redis.Pipeliner) { cmd = s.askPage(ctx, p) }); err != nil {
 			return err
 		}
 		keys, next := cmd.Val()
@@ -98,4 +100,11 @@ func (s *Scan[T]) advance(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func (s *Scan[T]) askPage(ctx context.Context, p redis.Pipeliner) *redis.ScanCmd {
+	if s.opts.Set != "" {
+		return p.SScan(ctx, s.opts.Set, s.pass.cursor, s.opts.Match, scanPage)
+	}
+	return p.Scan(ctx, s.pass.cursor, s.opts.Match, scanPage)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -14,8 +15,12 @@ import (
 	"github.com/spillway/spillway/internal/testenv"
 )
 
-// readOnlyACL is the rule that docs/sources.md gives, less the password.
-const readOnlyACL = "~* +@read -keys +time +select"
+const (
+	// releasedACL is the least that a source needs, and what existing users have.
+	releasedACL = "~* +@read -keys +time +select"
+	// readOnlyACL is the rule that docs/sources.md gives, less the password.
+	readOnlyACL = releasedACL + " +info +eval_ro +evalsha_ro"
+)
 
 // A Kind is a kind of source that reads Redis.
 type Kind struct {
@@ -37,23 +42,25 @@ func (k Kind) Open(t testing.TB, url string, insecureSkipVerify bool) exporter.S
 	return sourcetest.Closing(t, src)
 }
 
+// as returns a source that logs in as a new user with that ACL.
+func (k Kind) as(t *testing.T, r *testenv.Redis, user, acl string) exporter.Source {
+	args := []any{"ACL", "SETUSER", user, "on", ">" + sourcetest.Password}
+	for rule := range strings.FieldsSeq(acl) {
+		args = append(args, rule)
+	}
+	Do(t, r, args...)
+	return k.Open(t, "redis://"+user+":"+sourcetest.Password+"@"+r.Addr, false)
+}
+
 // Contract runs the contract of all sources, each case on a Redis of its own.
 func (k Kind) Contract(t *testing.T) {
 	sourcetest.Run(t, func(t *testing.T) sourcetest.Harness {
 		r := testenv.StartRedis(t)
-		as := func(acl string) exporter.Source {
-			args := []any{"ACL", "SETUSER", "spillway", "on", ">" + sourcetest.Password}
-			for rule := range strings.FieldsSeq(acl) {
-				args = append(args, rule)
-			}
-			Do(t, r, args...)
-			return k.Open(t, "redis://spillway:"+sourcetest.Password+"@"+r.Addr, false)
-		}
 		h := k.Jobs(t, r)
 		h.Source = k.Open(t, r.URL, false)
 		h.Dump = func() string { return writes(t, r) }
-		h.ReadOnly = func() exporter.Source { return as(readOnlyACL) }
-		h.Denied = func() (exporter.Source, string) { return as("~other:* +@read +time"), "NOPERM" }
+		h.ReadOnly = func() exporter.Source { return k.as(t, r, "spillway", readOnlyACL) }
+		h.Denied = func() (exporter.Source, string) { return k.as(t, r, "spillway", "~other:* +@read +time"), "NOPERM" }
 		h.At = func(addr string) exporter.Source { return k.Open(t, "redis://:"+sourcetest.Password+"@"+addr, false) }
 		return h
 	})
@@ -94,6 +101,8 @@ func (k Kind) Connections(t *testing.T) {
 		sourcetest.Fails(t, k.Open(t, at+s.addr+"?master_name=typo", false), "master_name")
 		sourcetest.Fails(t, k.Open(t, at+s.addr, false), "master_name")
 	})
+	t.Run("a replica", k.replica)
+	t.Run("a server that lacks commands", k.withoutCommands)
 	t.Run("a cache and no jobs", func(t *testing.T) {
 		r := testenv.StartRedis(t)
 		Do(t, r, "HSET", "spillway:state:meta", "worker", "{}")
@@ -164,4 +173,14 @@ func Fill(t testing.TB, r *testenv.Redis, set, prefix string, n int) {
 // writes returns Redis's own count of the changes to its data.
 func writes(t *testing.T, r *testenv.Redis) string {
 	return r.Client.InfoMap(t.Context(), "persistence").Item("Persistence", "rdb_changes_since_last_save")
+}
+
+// BytesSent returns Redis's own count of the bytes that it has sent to clients.
+func BytesSent(t testing.TB, r *testenv.Redis) int {
+	t.Helper()
+	n, err := strconv.Atoi(r.Client.InfoMap(t.Context(), "stats").Item("Stats", "total_net_output_bytes"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return n
 }

@@ -63,6 +63,25 @@ func measuringCases() []testCase {
 			}
 			c.want(want)
 		}},
+		{"a dead worker's job waits for a live one", func(h Harness) bool { return h.Abandon != nil }, func(c check) {
+			c.Abandon("mail")
+			c.Running("mail", time.Minute)
+			got := Queue(Read(c.t, c.Source), "mail")
+			if got.Jobs+got.OverdueJobs != 1 || max(got.Latency, got.Overdue) > time.Hour {
+				c.t.Errorf("got %+v, want one job that is ready or overdue, but not since its start", got)
+			}
+			got.Jobs, got.Latency, got.OverdueJobs, got.Overdue = 0, 0, 0, 0
+			c.expect(got, queue{Name: "mail", RunningJobs: 1, LongestRunning: time.Minute})
+		}},
+		{"an incomplete worker leaves the workers unknown", func(h Harness) bool { return h.IncompleteWorker != nil }, func(c check) {
+			c.Running("mail", time.Minute)
+			c.IncompleteWorker()
+			snap := Read(c.t, c.Source)
+			if snap.WorkersKnown || len(snap.Workers) > 0 {
+				c.t.Errorf("got the workers %+v (known: %t)", snap.Workers, snap.WorkersKnown)
+			}
+			c.expect(Queue(snap, "mail"), queue{Name: "mail", RunningJobs: 1, LongestRunning: time.Minute})
+		}},
 		{"a finished job does not count", func(h Harness) bool { return h.Finished != nil }, func(c check) {
 			c.Finished("mail")
 			c.want(queue{Name: "mail"})

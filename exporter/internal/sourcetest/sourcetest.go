@@ -4,6 +4,7 @@ package sourcetest
 import (
 	"context"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -48,6 +49,13 @@ type Harness struct {
 	// that the system does not store the age.
 	Running      func(queue string, age time.Duration)
 	NoRunningAge bool
+	// Abandon adds a job, started two hours ago, whose worker has died, and that
+	// only another worker can recover. It leaves the jobs of live workers alone.
+	Abandon func(queue string)
+	// IncompleteWorker adds a live worker whose record does not say all it should.
+	IncompleteWorker func()
+	// Unlist makes the system forget that a queue exists, and leaves its jobs.
+	Unlist func(queue string)
 	// Finished adds an hour-old job that has run, and Discarded one that never will.
 	Finished, Discarded func(queue string)
 	// Pause pauses a queue that has a job. PausesAll says that it pauses the others too.
@@ -85,7 +93,7 @@ func Run(t *testing.T, start func(t *testing.T) Harness) {
 			t.Errorf("RunningKnown is %t, want %t", snap.RunningKnown, measured)
 		}
 	})
-	for _, tc := range append(measuringCases(), failureCases()...) {
+	for _, tc := range slices.Concat(measuringCases(), watchingCases(), failureCases()) {
 		if started && !tc.applies(sample) {
 			continue
 		}

@@ -1,37 +1,6 @@
 package redisread
 
-import (
-	"maps"
-	"slices"
-	"time"
-
-	"github.com/spillway/spillway/exporter"
-)
-
-// Queues gathers the queues of one snapshot by name.
-type Queues map[string]*exporter.Queue
-
-// Get returns the named queue, which it adds if need be.
-func (qs Queues) Get(name string) *exporter.Queue {
-	q := qs[name]
-	if q == nil {
-		q = &exporter.Queue{Name: name}
-		qs[name] = q
-	}
-	return q
-}
-
-// Sorted lists the queues in order of name.
-func (qs Queues) Sorted() ([]exporter.Queue, error) {
-	if len(qs) > exporter.MaxQueues {
-		return nil, exporter.ErrTooManyQueues
-	}
-	list := make([]exporter.Queue, 0, len(qs))
-	for _, name := range slices.Sorted(maps.Keys(qs)) {
-		list = append(list, *qs[name])
-	}
-	return list, nil
-}
+import "time"
 
 // Times outside these bounds are damage, not a very old job or a fast clock.
 const (
