@@ -43,7 +43,7 @@ func New(cfg Config) (exporter.Source, error) {
 
 // plan reads the table once, as the gem's one index helps with no part of it.
 func plan(jobs pgread.Table, maxRunTime time.Duration) pgread.Plan {
-	lease := fmt.Sprintf("interval '%d milliseconds'", maxRunTime.Milliseconds())
+	lease := pgread.Interval(maxRunTime)
 	held := `locked_at >= (SELECT localtimestamp - ` + lease + `)`
 	return pgread.Plan{Jobs: []string{`
 		SELECT queue,

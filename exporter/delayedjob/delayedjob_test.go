@@ -22,6 +22,7 @@ func kind(t testing.TB) pgtest.Kind {
 			return delayedjob.New(delayedjob.Config{URL: url, Schema: schema})
 		},
 		Install: func(t testing.TB, url string) { pgtest.Command(t, "ruby", "testdata/client.rb", "migrate", url) },
+		Abandon: `UPDATE delayed_jobs SET locked_at = now() - interval '241 minutes'`,
 		Table:   "delayed_jobs",
 		Load: `INSERT INTO delayed_jobs (queue, handler, attempts, created_at, run_at, locked_at, failed_at)
 			SELECT queue, payload, (state = 'retry')::int, created, due, started, CASE state WHEN 'discarded' THEN due END FROM seed;

@@ -28,6 +28,10 @@ const (
 	settingsTable  = "good_job_settings"
 )
 
+// deadAfter is how long a process counts after its last heartbeat. It writes one
+// when the last is 30 s old, and checks that every 30 to 33 s.
+const deadAfter = 90 * time.Second
+
 // New returns a Source, which is also an io.Closer. It does not connect.
 func New(cfg Config) (exporter.Source, error) {
 	return pgread.New(pgread.System{
@@ -43,7 +47,7 @@ func New(cfg Config) (exporter.Source, error) {
 
 func plan(tables map[string]pgread.Table) pgread.Plan {
 	jobs, settings := tables[jobsTable], tables[settingsTable]
-	p := pgread.Plan{Queues: []string{jobs.Distinct("queue_name")}, Pools: pools}
+	p := pgread.Plan{AllQueues: jobs.Distinct("queue_name"), Pools: pools}
 
 	ready := `coalesce(scheduled_at, created_at) <= (SELECT localtimestamp)`
 	if settings.Exists() {
@@ -56,12 +60,14 @@ func plan(tables map[string]pgread.Table) pgread.Plan {
 		}
 	}
 
-	started := pgread.Running
+	started, since := pgread.Running, `performed_at`
 	// Before this column, a job did not name its process, which may have no heartbeat.
 	if processes := tables[processesTable]; processes.Exists() && jobs.Has("locked_by_id") {
-		live := processes.String() + ` process WHERE updated_at > localtimestamp - interval '5 minutes'`
-		// The job of a dead process waits for another to take it over.
+		live := processes.String() + ` process WHERE updated_at > localtimestamp - ` + pgread.Interval(deadAfter)
+		// The job of a dead process waits for another to take it over, since its last heartbeat.
 		started = `CASE WHEN locked_by_id IN (SELECT id FROM ` + live + `) THEN ` + pgread.Running + ` ELSE ` + pgread.Overdue + ` END`
+		since = `CASE WHEN performed_at IS NOT NULL THEN greatest(performed_at,
+			(SELECT updated_at FROM ` + processes.String() + ` dead WHERE id = locked_by_id AND id NOT IN (SELECT id FROM ` + live + `))) END`
 		p.Workers = `SELECT state->>'hostname', state->>'pid', (state->'schedulers')::text,
 			(SELECT count(*) FROM ` + jobs.String() + ` WHERE locked_by_id = process.id AND finished_at IS NULL) FROM ` + live
 	}
@@ -69,7 +75,7 @@ func plan(tables map[string]pgread.Table) pgread.Plan {
 	p.Jobs = []string{`
 		SELECT queue_name,
 			CASE WHEN performed_at IS NOT NULL THEN ` + started + ` WHEN ` + ready + ` THEN ` + pgread.Ready + ` ELSE ` + pgread.Idle + ` END,
-			coalesce(performed_at, greatest(scheduled_at, created_at))
+			coalesce(` + since + `, greatest(scheduled_at, created_at))
 		FROM ` + jobs.String() + ` WHERE finished_at IS NULL`,
 	}
 	return p

@@ -29,8 +29,11 @@ func kind() pgtest.Kind {
 			INSERT INTO good_jobs (queue_name, serialized_params, created_at, scheduled_at, performed_at, finished_at, error, locked_by_id)
 			SELECT queue, payload, created, due, started, CASE WHEN state IN ('finished', 'discarded') THEN due END,
 				CASE WHEN state IN ('retry', 'discarded') THEN payload END, CASE state WHEN 'running' THEN ` + process + ` END FROM seed`,
-		Pause:     `INSERT INTO good_job_settings VALUES ('pauses', jsonb_build_object('queues', ARRAY[$1::text]))`,
-		ListsIdle: true,
+		Pause: `INSERT INTO good_job_settings VALUES ('pauses', jsonb_build_object('queues', ARRAY[$1::text]))`,
+		Abandon: `UPDATE good_job_processes SET id = gen_random_uuid(), updated_at = now() - interval '95 seconds';
+			UPDATE good_jobs SET locked_by_id = (SELECT id FROM good_job_processes)`,
+		IncompleteWorker: `INSERT INTO good_job_processes (updated_at, state) VALUES (now(), '{"schedulers": [{"queues": "*"}]}')`,
+		ListsIdle:        true,
 	}
 }
 
@@ -39,13 +42,23 @@ func TestGoodJob(t *testing.T) {
 	server.Contract(t)
 	server.Run(t, "workers", workers)
 
-	server.Run(t, "the job of a dead process is overdue", func(_ *testing.T, db *pgtest.DB, src exporter.Source) {
+	server.Run(t, "the job of a dead process is overdue", func(t *testing.T, db *pgtest.DB, src exporter.Source) {
 		db.Add("mail", "running", time.Hour, 10*time.Minute)
-		want := exporter.Queue{Name: "mail", OverdueJobs: 1, Overdue: 10 * time.Minute}
-		db.Exec(`UPDATE good_job_processes SET updated_at = now() - interval '6 minutes'`)
-		db.Want(src, want)
+		db.Exec(`UPDATE good_job_processes SET updated_at = now() - interval '70 seconds'`)
+		db.Want(src, exporter.Queue{Name: "mail", RunningJobs: 1, LongestRunning: 10 * time.Minute})
+		db.Exec(`UPDATE good_job_processes SET updated_at = now() - interval '95 seconds'`)
+		if snap := db.Want(src, exporter.Queue{Name: "mail", OverdueJobs: 1, Overdue: 95 * time.Second}); len(snap.Workers) > 0 {
+			t.Errorf("got the workers %+v", snap.Workers)
+		}
 		db.Exec(`DELETE FROM good_job_processes; UPDATE good_jobs SET locked_by_id = NULL`) // GoodJob's cleanup.
-		db.Want(src, want)
+		db.Want(src, exporter.Queue{Name: "mail", OverdueJobs: 1, Overdue: 10 * time.Minute})
+	})
+	server.Run(t, "a process that holds jobs but lists no threads", func(t *testing.T, db *pgtest.DB, src exporter.Source) {
+		db.Add("mail", "running", time.Minute, time.Minute)
+		db.Exec(`UPDATE good_job_processes SET state = '{"schedulers": []}'`)
+		if db.Want(src, exporter.Queue{Name: "mail", RunningJobs: 1, LongestRunning: time.Minute}).WorkersKnown {
+			t.Error("the workers are known")
+		}
 	})
 	server.Run(t, "a paused class or label is not ready", func(_ *testing.T, db *pgtest.DB, src exporter.Source) {
 		for _, queue := range []string{"class", "label", "other"} {

@@ -14,24 +14,37 @@ type Config struct {
 	URL string `yaml:"url"`
 	// Schema is Oban's prefix. The default is the role's search_path.
 	Schema string `yaml:"schema"`
+	// RescueAfter is the Lifeline plugin's setting of that name: how long a job
+	// can count as running. The default is 1 hour.
+	RescueAfter time.Duration `yaml:"rescue_after"`
 	// StatementTimeout bounds each query. The default is 5 seconds.
 	StatementTimeout time.Duration `yaml:"statement_timeout"`
 }
 
-const jobsTable = "oban_jobs"
+const (
+	jobsTable      = "oban_jobs"
+	peersTable     = "oban_peers"
+	producersTable = "oban_producers" // Of Oban Pro.
+)
 
 // New returns a Source, which is also an io.Closer. It does not connect.
 func New(cfg Config) (exporter.Source, error) {
+	rescueAfter, err := pgread.RescueAfter(cfg.RescueAfter)
+	if err != nil {
+		return nil, err
+	}
 	return pgread.New(pgread.System{
 		Kind: "oban", URL: cfg.URL, Schema: cfg.Schema, StatementTimeout: cfg.StatementTimeout,
-		Needs: []pgread.Need{{Table: jobsTable, Columns: []string{
-			"queue", "state", "attempt", "max_attempts", "inserted_at", "scheduled_at", "attempted_at",
-		}}},
-		Plan: plan,
+		Needs: []pgread.Need{
+			{Table: jobsTable, Columns: []string{"queue", "state", "attempt", "max_attempts", "inserted_at", "scheduled_at", "attempted_at"}},
+			{Table: peersTable, Columns: []string{"expires_at"}, Extra: true},
+			{Table: producersTable, Columns: []string{"uuid", "updated_at"}, Extra: true},
+		},
+		Plan: func(tables map[string]pgread.Table) pgread.Plan { return plan(tables, rescueAfter) },
 	})
 }
 
-func plan(tables map[string]pgread.Table) pgread.Plan {
+func plan(tables map[string]pgread.Table, rescueAfter time.Duration) pgread.Plan {
 	jobs := tables[jobsTable]
 	waiting := `, greatest(scheduled_at, inserted_at) FROM ` + jobs.String() + ` WHERE attempt < max_attempts`
 	return pgread.Plan{
@@ -39,8 +52,21 @@ func plan(tables map[string]pgread.Table) pgread.Plan {
 			// Oban takes an available job whatever its scheduled_at.
 			`SELECT queue, ` + pgread.Ready + waiting + ` AND state = 'available'`,
 			`SELECT queue, ` + pgread.Overdue + waiting + ` AND state IN ('scheduled', 'retryable') AND scheduled_at <= localtimestamp`,
-			`SELECT queue, ` + pgread.Running + `, attempted_at FROM ` + jobs.String() + ` WHERE state = 'executing'`,
+			`SELECT queue, ` + pgread.RunningUnless(orphaned(tables, rescueAfter)) + `, attempted_at FROM ` + jobs.String() + ` WHERE state = 'executing'`,
 		},
-		Queues: []string{jobs.Distinct("state", "queue")},
+		AllQueues: jobs.Distinct("state", "queue"),
 	}
+}
+
+// orphaned is true of an executing job whose node is gone. Oban Pro gives each
+// node's queue a heartbeat, which settles that however long the job has run.
+func orphaned(tables map[string]pgread.Table, rescueAfter time.Duration) string {
+	otherwise := pgread.AwaitsRescue("attempted_at", rescueAfter, tables[peersTable])
+	producers := tables[producersTable]
+	if !producers.Exists() || !tables[jobsTable].Has("attempted_by") {
+		return otherwise
+	}
+	return `CASE WHEN EXISTS (SELECT FROM ` + producers.String() + `)
+		THEN NOT attempted_by::text[] && ARRAY(SELECT uuid::text FROM ` + producers.String() + ` WHERE updated_at > localtimestamp - interval '90 seconds')
+		ELSE ` + otherwise + ` END`
 }

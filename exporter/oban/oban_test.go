@@ -7,6 +7,7 @@ import (
 
 	"github.com/spillway/spillway/exporter"
 	"github.com/spillway/spillway/exporter/internal/pgtest"
+	"github.com/spillway/spillway/exporter/internal/sourcetest"
 	"github.com/spillway/spillway/exporter/oban"
 	"github.com/spillway/spillway/internal/testenv"
 )
@@ -25,19 +26,54 @@ func kind() pgtest.Kind {
 			SELECT queue, CASE state WHEN 'ready' THEN 'available' WHEN 'retry' THEN 'retryable' WHEN 'running' THEN 'executing'
 				WHEN 'finished' THEN 'completed' ELSE state END::oban_job_state,
 				payload, (state IN ('retry', 'running', 'finished'))::int, created, due, started FROM seed`,
-		Stages: true, ListsIdle: true,
+		Abandon: `DELETE FROM oban_peers`,
+		Stages:  true, ListsIdle: true,
 	}
 }
 
 func TestOban(t *testing.T) {
 	server := pgtest.Install(t, testenv.StartPostgres(t), kind())
 	server.Contract(t)
+	server.Run(t, "a standby", pgtest.Standby)
 
 	server.Run(t, "as many queues as the limit allows", func(t *testing.T, db *pgtest.DB, src exporter.Source) {
 		db.Exec(`INSERT INTO oban_jobs (queue, state, args, inserted_at, scheduled_at)
 			SELECT 'q' || i, 'available', '{}', now(), now() FROM generate_series(1, $1::int) i`, exporter.MaxQueues)
 		if got := len(db.Want(src).Queues); got != exporter.MaxQueues {
 			t.Errorf("got %d queues, want %d", got, exporter.MaxQueues)
+		}
+	})
+	running, orphan := exporter.Queue{Name: "mail", RunningJobs: 1, LongestRunning: 10 * time.Minute}, exporter.Queue{Name: "mail", OverdueJobs: 1}
+	server.Run(t, "no node has renewed the leader's lease", func(_ *testing.T, db *pgtest.DB, src exporter.Source) {
+		db.Add("mail", "running", time.Hour, 10*time.Minute)
+		db.Exec(`INSERT INTO oban_peers VALUES ('Oban', 'worker.1', now() - interval '1 day', now() - interval '20 seconds')`)
+		db.Want(src, running) // The next election is still to come.
+		db.Exec(`UPDATE oban_peers SET expires_at = now() - interval '11 minutes'`)
+		db.Want(src, running) // Its node takes no part in elections.
+		db.Exec(`UPDATE oban_peers SET expires_at = now() - interval '65 seconds'`)
+		db.Want(src, orphan)
+		db.Exec(`GRANT SELECT ON oban_jobs TO reader`)
+		db.Want(db.Open(db.Reader(), ""), running) // The leases are an extra.
+	})
+	server.Run(t, "the heartbeats of Oban Pro", func(_ *testing.T, db *pgtest.DB, src exporter.Source) {
+		db.Add("mail", "running", time.Hour, 10*time.Minute)
+		db.Exec(`CREATE TABLE oban_producers (uuid uuid, updated_at timestamp)`)
+		db.Want(src, running)
+		db.Exec(`INSERT INTO oban_producers VALUES (gen_random_uuid(), now());
+			UPDATE oban_jobs SET attempted_by = ARRAY['worker.1', (SELECT uuid::text FROM oban_producers)], attempted_at = now() - interval '2 hours'`)
+		db.Want(src, exporter.Queue{Name: "mail", RunningJobs: 1, LongestRunning: 2 * time.Hour})
+		db.Exec(`UPDATE oban_producers SET updated_at = now() - interval '95 seconds'; UPDATE oban_jobs SET attempted_at = now()`)
+		db.Want(src, orphan)
+	})
+	server.Run(t, "rescue_after", func(t *testing.T, db *pgtest.DB, _ exporter.Source) {
+		db.Add("mail", "running", time.Hour, 10*time.Minute)
+		src, err := oban.New(oban.Config{URL: db.URL, RescueAfter: 5 * time.Minute})
+		if err != nil {
+			t.Fatal(err)
+		}
+		db.Want(sourcetest.Closing(t, src), orphan)
+		if _, err := oban.New(oban.Config{URL: db.URL, RescueAfter: -time.Second}); err == nil {
+			t.Error("a negative rescue_after was accepted")
 		}
 	})
 	server.Run(t, "only what Oban would fetch is ready", func(_ *testing.T, db *pgtest.DB, src exporter.Source) {

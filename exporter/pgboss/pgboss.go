@@ -53,15 +53,34 @@ func plan(tables map[string]pgread.Table) pgread.Plan {
 	p := pgread.Plan{
 		Jobs: []string{
 			`SELECT name, ` + pgread.Ready + `, greatest(` + due + `, ` + created + `) FROM ` + jobs.String() + ` WHERE ` + ready,
-			`SELECT name, ` + pgread.Running + `, ` + started + ` FROM ` + jobs.String() + ` WHERE state = 'active'`,
+			`SELECT name, ` + pgread.RunningUnless(expired(jobs, started)) + `, ` + started + ` FROM ` + jobs.String() + ` WHERE state = 'active'`,
 		},
 		// Its own maintenance, and the completion notices of version 9.
 		Hidden: []string{"__pgboss__", "__state__"},
 	}
 	if queues := tables[queuesTable]; queues.Exists() {
 		p.Queues = []string{`SELECT name, false FROM ` + queues.String()}
+		if queues.Has("dead_letter") {
+			p.DeadLetter = `SELECT dead_letter FROM ` + queues.String() + ` WHERE dead_letter <> name`
+		}
 	}
 	return p
+}
+
+// expired is true of an active job that pg-boss's next maintenance will retry or fail.
+func expired(jobs pgread.Table, started string) string {
+	limit := `expire_seconds * interval '1 second'`
+	switch {
+	case jobs.Has("expirein"): // Version 9.
+		limit = `expirein`
+	case jobs.Has("expire_in"): // Version 10.
+		limit = `expire_in`
+	}
+	sql := started + ` + ` + limit + ` < now()`
+	if jobs.Has("heartbeat_seconds") {
+		sql += ` OR heartbeat_on + heartbeat_seconds * interval '1 second' < now()`
+	}
+	return sql
 }
 
 // keyIsFree is false for a job that its queue's policy holds back behind another

@@ -28,6 +28,7 @@ func kind(major int) pgtest.Kind {
 		columns = `created_on, start_after, started_on`
 		register = `SELECT pgboss.create_queue(queue, '{"policy": "standard"}') FROM (SELECT DISTINCT queue FROM seed) names;`
 	}
+	expiry := map[int]string{9: `expirein = '1 hour'`, 10: `expire_in = '1 hour'`, 11: `expire_seconds = 3600`}[min(major, 11)]
 	if major == 10 {
 		// It gives each queue a partition, which takes minutes for thousands.
 		register = strings.Replace(register, "FROM seed", "FROM seed LIMIT 10", 1) + `
@@ -42,7 +43,9 @@ func kind(major int) pgtest.Kind {
 		Schema:  "pgboss", Table: "job",
 		Load: register + `INSERT INTO pgboss.job (name, data, ` + columns + `, state)
 			SELECT queue, payload, created, due, started, CASE state WHEN 'retry' THEN 'retry' WHEN 'running' THEN 'active'
-				WHEN 'finished' THEN 'completed' WHEN 'discarded' THEN 'cancelled' ELSE 'created' END::pgboss.job_state FROM seed`,
+				WHEN 'finished' THEN 'completed' WHEN 'discarded' THEN 'cancelled' ELSE 'created' END::pgboss.job_state FROM seed;
+			UPDATE pgboss.job SET ` + expiry + ` WHERE state = 'active'`,
+		Abandon:   `UPDATE pgboss.job SET ` + expiry,
 		ListsIdle: major >= 10,
 	}
 }
@@ -85,7 +88,20 @@ func testVersion(t *testing.T, server *pgtest.Server, major int) {
 			}
 		})
 	}
+	if major >= 10 {
+		server.Run(t, "a dead-letter queue is flagged", func(t *testing.T, db *pgtest.DB, src exporter.Source) {
+			client(t, major, "deadLetter", db.URL)
+			db.Want(src, exporter.Queue{Name: "mail"}, exporter.Queue{Name: "failed", Jobs: 1, Latency: pgtest.Moments, DeadLetter: true})
+		})
+	}
 	if major >= 12 {
+		server.Run(t, "a job whose heartbeats have stopped is overdue", func(_ *testing.T, db *pgtest.DB, src exporter.Source) {
+			db.Add("mail", "running", time.Hour, 10*time.Minute)
+			db.Exec(`UPDATE pgboss.job SET heartbeat_seconds = 30, heartbeat_on = now()`)
+			db.Want(src, exporter.Queue{Name: "mail", RunningJobs: 1, LongestRunning: 10 * time.Minute})
+			db.Exec(`UPDATE pgboss.job SET heartbeat_on = now() - interval '40 seconds'`)
+			db.Want(src, exporter.Queue{Name: "mail", OverdueJobs: 1})
+		})
 		server.Run(t, "in strict order a retry is ready, and a failed job blocks", func(_ *testing.T, db *pgtest.DB, src exporter.Source) {
 			db.Add("mail", "ready", time.Hour, time.Hour)
 			db.Add("mail", "retry", time.Hour, time.Minute)

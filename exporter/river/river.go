@@ -14,6 +14,9 @@ type Config struct {
 	URL string `yaml:"url"`
 	// Schema holds the tables. The default is the role's search_path.
 	Schema string `yaml:"schema"`
+	// RescueAfter is the client's RescueStuckJobsAfter, or the longest job's
+	// timeout if that is more: how long a job can count as running. The default is 1 hour.
+	RescueAfter time.Duration `yaml:"rescue_after"`
 	// StatementTimeout bounds each query. The default is 5 seconds.
 	StatementTimeout time.Duration `yaml:"statement_timeout"`
 }
@@ -21,32 +24,39 @@ type Config struct {
 const (
 	jobsTable   = "river_job"
 	queuesTable = "river_queue"
+	leaderTable = "river_leader"
 )
 
 // New returns a Source, which is also an io.Closer. It does not connect.
 func New(cfg Config) (exporter.Source, error) {
+	rescueAfter, err := pgread.RescueAfter(cfg.RescueAfter)
+	if err != nil {
+		return nil, err
+	}
 	return pgread.New(pgread.System{
 		Kind: "river", URL: cfg.URL, Schema: cfg.Schema, StatementTimeout: cfg.StatementTimeout,
 		Needs: []pgread.Need{
 			{Table: jobsTable, Columns: []string{"queue", "state", "created_at", "scheduled_at", "attempted_at"}},
 			{Table: queuesTable, Columns: []string{"name", "paused_at"}, Optional: true},
+			{Table: leaderTable, Columns: []string{"expires_at"}, Extra: true},
 		},
-		Plan: plan,
+		Plan: func(tables map[string]pgread.Table) pgread.Plan { return plan(tables, rescueAfter) },
 	})
 }
 
-func plan(tables map[string]pgread.Table) pgread.Plan {
+func plan(tables map[string]pgread.Table, rescueAfter time.Duration) pgread.Plan {
 	jobs := tables[jobsTable]
 	// A short retry is stored as available, with a time in the future.
 	due := `, greatest(scheduled_at, created_at) FROM ` + jobs.String() + ` WHERE scheduled_at <= now()`
+	started := pgread.RunningUnless(pgread.AwaitsRescue("attempted_at", rescueAfter, tables[leaderTable]))
 	p := pgread.Plan{
 		Jobs: []string{
 			`SELECT queue, ` + pgread.Ready + due + ` AND state = 'available'`,
 			`SELECT queue, ` + pgread.Overdue + due + ` AND state IN ('scheduled', 'retryable')`,
-			`SELECT queue, ` + pgread.Running + `, attempted_at FROM ` + jobs.String() + ` WHERE state = 'running'`,
+			`SELECT queue, ` + started + `, attempted_at FROM ` + jobs.String() + ` WHERE state = 'running'`,
 		},
 		// The registry has only queues that a worker has served.
-		Queues: []string{jobs.Distinct("state", "queue")},
+		AllQueues: jobs.Distinct("state", "queue"),
 	}
 	if queues := tables[queuesTable]; queues.Exists() {
 		p.Queues = append(p.Queues, `SELECT name, paused_at IS NOT NULL FROM `+queues.String())

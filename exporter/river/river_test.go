@@ -39,8 +39,9 @@ func kind(client string) pgtest.Kind {
 			SELECT queue, 'test', payload, 25, created, due, started, CASE WHEN state IN ('finished', 'discarded') THEN due END,
 				CASE state WHEN 'ready' THEN 'available' WHEN 'retry' THEN 'retryable' WHEN 'finished' THEN 'completed'
 				ELSE state END::river_job_state FROM seed`,
-		Pause:  `INSERT INTO river_queue (name, paused_at, updated_at) VALUES ($1, now(), now())`,
-		Stages: true, ListsIdle: true,
+		Pause:   `INSERT INTO river_queue (name, paused_at, updated_at) VALUES ($1, now(), now())`,
+		Abandon: `DELETE FROM river_leader`,
+		Stages:  true, ListsIdle: true,
 	}
 }
 
@@ -57,6 +58,11 @@ func TestRiver(t *testing.T) {
 		if !slices.Contains(snap.Queues, exporter.Queue{Name: "idle"}) {
 			t.Errorf("the queue that never had a job is not among %+v", snap.Queues)
 		}
+	})
+	server.Run(t, "no client has renewed the leader's lease", func(_ *testing.T, db *pgtest.DB, src exporter.Source) {
+		db.Add("mail", "running", time.Hour, 10*time.Minute)
+		db.Exec(`INSERT INTO river_leader (leader_id, elected_at, expires_at) VALUES ('a', now() - interval '1 day', now() - interval '65 seconds')`)
+		db.Want(src, exporter.Queue{Name: "mail", OverdueJobs: 1})
 	})
 	server.Run(t, "a short retry waits as available", func(_ *testing.T, db *pgtest.DB, src exporter.Source) {
 		db.Add("mail", "ready", time.Hour, -10*time.Minute)

@@ -28,12 +28,14 @@ type Config struct {
 }
 
 const (
-	jobsTable      = "solid_queue_jobs"
-	readyTable     = "solid_queue_ready_executions"
-	scheduledTable = "solid_queue_scheduled_executions"
-	claimedTable   = "solid_queue_claimed_executions"
-	pausesTable    = "solid_queue_pauses"
-	processesTable = "solid_queue_processes"
+	jobsTable       = "solid_queue_jobs"
+	readyTable      = "solid_queue_ready_executions"
+	scheduledTable  = "solid_queue_scheduled_executions"
+	claimedTable    = "solid_queue_claimed_executions"
+	pausesTable     = "solid_queue_pauses"
+	processesTable  = "solid_queue_processes"
+	blockedTable    = "solid_queue_blocked_executions"
+	semaphoresTable = "solid_queue_semaphores"
 )
 
 // New returns a Source, which is also an io.Closer. It does not connect.
@@ -51,6 +53,8 @@ func New(cfg Config) (exporter.Source, error) {
 			{Table: jobsTable, Columns: []string{"id", "queue_name"}},
 			{Table: pausesTable, Columns: []string{"queue_name"}},
 			{Table: processesTable, Columns: []string{"id", "kind", "last_heartbeat_at", "metadata"}},
+			{Table: blockedTable, Columns: []string{"queue_name", "concurrency_key", "expires_at"}, Extra: true},
+			{Table: semaphoresTable, Columns: []string{"key", "value", "expires_at"}, Extra: true},
 		},
 		Plan: func(tables map[string]pgread.Table) pgread.Plan { return plan(tables, alive) },
 	})
@@ -58,31 +62,39 @@ func New(cfg Config) (exporter.Source, error) {
 
 func plan(tables map[string]pgread.Table, alive time.Duration) pgread.Plan {
 	jobs, processes, claimed := tables[jobsTable], tables[processesTable], tables[claimedTable].String()
-	live := fmt.Sprintf(`%s process WHERE kind = 'Worker' AND last_heartbeat_at > localtimestamp - interval '%d milliseconds'`,
-		processes, alive.Milliseconds())
-	return pgread.Plan{
+	live := processes.String() + ` process WHERE kind = 'Worker' AND last_heartbeat_at > localtimestamp - ` + pgread.Interval(alive)
+	p := pgread.Plan{
 		Jobs: []string{
 			`SELECT queue_name, ` + pgread.Ready + `, created_at FROM ` + tables[readyTable].String(),
 			`SELECT queue_name, ` + pgread.Overdue + `, greatest(scheduled_at, created_at)
 				FROM ` + tables[scheduledTable].String() + ` WHERE scheduled_at <= localtimestamp`,
-			// Solid Queue fails the jobs of a dead worker, so they are in no state.
-			`SELECT (SELECT queue_name FROM ` + jobs.String() + ` WHERE id = claim.job_id), ` + pgread.Running + `, created_at
-				FROM ` + claimed + ` claim WHERE process_id IN (SELECT id FROM ` + live + `)`,
+			// The jobs of a dead worker stay claimed until a supervisor fails them.
+			`SELECT (SELECT queue_name FROM ` + jobs.String() + ` WHERE id = claim.job_id), ` +
+				pgread.RunningUnless(`(process_id IN (SELECT id FROM `+live+`)) IS NOT TRUE`) + `, created_at FROM ` + claimed + ` claim`,
 		},
-		Queues: []string{jobs.Distinct("queue_name"), `SELECT queue_name, true FROM ` + tables[pausesTable].String()},
+		Queues:    []string{`SELECT queue_name, true FROM ` + tables[pausesTable].String()},
+		AllQueues: jobs.Distinct("queue_name"),
 		Workers: `SELECT ` + processes.Text("hostname") + `, ` + processes.Text("pid") + `, metadata::text,
 			(SELECT count(*) FROM ` + claimed + ` WHERE process_id = process.id) FROM ` + live,
 		Pools: pools,
 	}
+	// A job that its concurrency key no longer holds back waits for a dispatcher to release it.
+	if blocked, semaphores := tables[blockedTable], tables[semaphoresTable]; blocked.Exists() && semaphores.Exists() {
+		p.Jobs = append(p.Jobs, `SELECT queue_name, `+pgread.Abandoned+`, expires_at FROM `+blocked.String()+` blocked
+			WHERE expires_at < localtimestamp AND NOT EXISTS (SELECT FROM `+semaphores.String()+`
+				WHERE key = blocked.concurrency_key AND value <= 0 AND expires_at >= localtimestamp)`)
+	}
+	return p
 }
 
 func pools(metadata []byte) ([]pgread.Pool, bool) {
 	var worker struct {
-		Queues  string `json:"queues"`
-		Size    int    `json:"pool_size"` // Threads or fibers, after 1.5.
-		Threads int    `json:"thread_pool_size"`
+		Queues  *string `json:"queues"`
+		Size    int     `json:"pool_size"` // Threads or fibers, after 1.5.
+		Threads int     `json:"thread_pool_size"`
 	}
-	err := json.Unmarshal(metadata, &worker)
-	threads := cmp.Or(worker.Size, worker.Threads)
-	return []pgread.Pool{{Queues: worker.Queues, Prefixes: true, Threads: threads}}, err == nil && threads > 0
+	if json.Unmarshal(metadata, &worker) != nil || worker.Queues == nil {
+		return nil, false
+	}
+	return []pgread.Pool{{Queues: *worker.Queues, Prefixes: true, Threads: cmp.Or(worker.Size, worker.Threads)}}, true
 }

@@ -35,8 +35,11 @@ func kind() pgtest.Kind {
 				SELECT n, 1, started FROM seed WHERE state = 'running';
 			INSERT INTO solid_queue_processes
 				SELECT 1, 'Worker', now(), '{"queues": "*", "thread_pool_size": 3}' FROM seed WHERE state = 'running' ON CONFLICT DO NOTHING`,
-		Pause:  `INSERT INTO solid_queue_pauses VALUES ($1)`,
-		Stages: true, ListsIdle: true,
+		Pause: `INSERT INTO solid_queue_pauses VALUES ($1)`,
+		Abandon: `UPDATE solid_queue_processes SET id = 9, last_heartbeat_at = now() - interval '6 minutes';
+			UPDATE solid_queue_claimed_executions SET process_id = 9`,
+		IncompleteWorker: `INSERT INTO solid_queue_processes VALUES (2, 'Worker', now(), '{"pool_size": 3}')`,
+		Stages:           true, ListsIdle: true,
 	}
 }
 
@@ -45,10 +48,18 @@ func TestSolidQueue(t *testing.T) {
 	server.Contract(t)
 	server.Run(t, "workers", workers)
 
+	server.Run(t, "a blocked job is overdue once its key is free", func(_ *testing.T, db *pgtest.DB, src exporter.Source) {
+		db.Exec(`INSERT INTO solid_queue_blocked_executions VALUES
+				('early', 'a', now() + interval '1 minute'), ('held', 'b', now() - interval '1 minute'),
+				('expired', 'c', now() - interval '1 minute'), ('free', 'd', now() - interval '1 minute');
+			INSERT INTO solid_queue_semaphores VALUES ('b', 0, now() + interval '1 minute'), ('c', 0, now() - interval '1 minute')`)
+		db.Want(src, exporter.Queue{Name: "early"}, exporter.Queue{Name: "held"},
+			exporter.Queue{Name: "expired", OverdueJobs: 1}, exporter.Queue{Name: "free", OverdueJobs: 1})
+	})
 	server.Run(t, "a dead worker runs nothing", func(t *testing.T, db *pgtest.DB, src exporter.Source) {
 		db.Add("mail", "running", time.Hour, time.Hour)
 		db.Exec(`UPDATE solid_queue_processes SET last_heartbeat_at = now() - interval '6 minutes'`)
-		if snap := db.Want(src, exporter.Queue{Name: "mail"}); !snap.WorkersKnown || len(snap.Workers) != 0 {
+		if snap := db.Want(src, exporter.Queue{Name: "mail", OverdueJobs: 1}); !snap.WorkersKnown || len(snap.Workers) != 0 {
 			t.Errorf("got %+v, want no workers", snap)
 		}
 		patient, err := solidqueue.New(solidqueue.Config{URL: db.URL, ProcessAliveThreshold: time.Hour})

@@ -15,13 +15,15 @@ import (
 
 	"github.com/spillway/spillway/exporter"
 	"github.com/spillway/spillway/exporter/internal/pgread"
+	"github.com/spillway/spillway/exporter/internal/queueset"
+	"github.com/spillway/spillway/internal/base/glob"
 )
 
 const wantColumns = "want queue, jobs and latency, and optionally overdue_jobs, overdue, running_jobs, longest_running and paused"
 
 // readQueues refuses whatever is not plainly a measurement. Its errors give a
 // row's number and no value, as a mistaken query may have selected a payload.
-func readQueues(rows pgx.Rows) (exporter.Snapshot, error) {
+func readQueues(rows pgx.Rows, limit int, watched *glob.Selector) (exporter.Snapshot, error) {
 	defer rows.Close()
 	more := rows.Next()
 	if err := rows.Err(); err != nil {
@@ -32,10 +34,10 @@ func readQueues(rows pgx.Rows) (exporter.Snapshot, error) {
 	if err != nil {
 		return exporter.Snapshot{}, err
 	}
-	var queues []exporter.Queue
+	queues := queueset.New(watched)
 	rowOf := map[string]int{}
 	for n := 1; more; n, more = n+1, rows.Next() {
-		if n > exporter.MaxQueues {
+		if n > limit {
 			return exporter.Snapshot{}, exporter.ErrTooManyQueues
 		}
 		q, err := (&row{columns: columns, values: rows.RawValues()}).queue()
@@ -45,14 +47,17 @@ func readQueues(rows pgx.Rows) (exporter.Snapshot, error) {
 		if first := rowOf[q.Name]; first > 0 {
 			return exporter.Snapshot{}, fmt.Errorf("rows %d and %d are duplicates of one queue: GROUP BY the queue alone", first, n)
 		}
-		rowOf[q.Name] = n
-		queues = append(queues, q)
+		*queues.Get(q.Name) = q
+		if queues.Find(q.Name) != nil {
+			rowOf[q.Name] = n
+		}
 	}
 	if err := rows.Err(); err != nil {
 		return exporter.Snapshot{}, err
 	}
 	_, runningKnown := columns["running_jobs"]
-	return exporter.Snapshot{Queues: queues, RunningKnown: runningKnown}, nil
+	sorted, err := queues.Sorted()
+	return exporter.Snapshot{Queues: sorted, RunningKnown: runningKnown}, err
 }
 
 type column struct {

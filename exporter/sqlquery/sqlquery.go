@@ -12,6 +12,7 @@ import (
 
 	"github.com/spillway/spillway/exporter"
 	"github.com/spillway/spillway/exporter/internal/pgread"
+	"github.com/spillway/spillway/internal/base/glob"
 )
 
 // Config is the settings of a source of kind sql.
@@ -25,6 +26,9 @@ type Config struct {
 	// StatementTimeout bounds each query. The default is 5 seconds.
 	StatementTimeout time.Duration `yaml:"statement_timeout"`
 }
+
+// maxRows bounds a result in which the watched queues are looked for.
+const maxRows = 20 * exporter.MaxQueues
 
 type source struct {
 	*pgread.DB
@@ -43,9 +47,15 @@ func New(cfg Config) (exporter.Source, error) {
 	return &source{db, cfg.Query}, nil
 }
 
-// Read runs the query through a cursor. That admits only a single SELECT, and
+func (s *source) Read(ctx context.Context) (exporter.Snapshot, error) { return s.ReadWatched(ctx, nil) }
+
+// ReadWatched runs the query through a cursor. That admits only a single SELECT, and
 // stops one that returns too many rows, without a change to its text.
-func (s *source) Read(ctx context.Context) (exporter.Snapshot, error) {
+func (s *source) ReadWatched(ctx context.Context, watched *glob.Selector) (exporter.Snapshot, error) {
+	limit := exporter.MaxQueues
+	if watched != nil {
+		limit = maxRows
+	}
 	var snap exporter.Snapshot
 	err := s.View(ctx, func(tx pgx.Tx) error {
 		var batch pgx.Batch
@@ -55,9 +65,9 @@ func (s *source) Read(ctx context.Context) (exporter.Snapshot, error) {
 		if err := tx.SendBatch(ctx, &batch).Close(); err != nil {
 			return fmt.Errorf("query, which must be a single SELECT: %w", err)
 		}
-		rows, err := tx.Query(ctx, fmt.Sprintf("FETCH %d FROM spillway", exporter.MaxQueues+1))
+		rows, err := tx.Query(ctx, fmt.Sprintf("FETCH %d FROM spillway", limit+1))
 		if err == nil {
-			snap, err = readQueues(rows)
+			snap, err = readQueues(rows, limit, watched)
 		}
 		if err != nil {
 			return fmt.Errorf("query: %w", err)

@@ -54,6 +54,7 @@ func open(t *testing.T, cfg sqlquery.Config) exporter.Source {
 func TestSQL(t *testing.T) {
 	server := pgtest.Install(t, testenv.StartPostgres(t), kind())
 	server.Contract(t)
+	server.Run(t, "a standby", pgtest.Standby)
 	server.Run(t, "good queries", goodQueries)
 	server.Run(t, "bad queries", badQueries)
 	server.Run(t, "a locked table runs into the timeout", lockedTable)

@@ -16,6 +16,9 @@ type Need struct {
 	Columns []string
 	// Optional tables are absent from some versions.
 	Optional bool
+	// An Extra table only refines a reading. It counts as absent if it lacks a
+	// column, or if the role may not read all of it.
+	Extra bool
 }
 
 // A Table is a table as the database has it now. One that is absent has no columns.
@@ -34,6 +37,10 @@ func (t Table) Exists() bool { return len(t.columns) > 0 }
 // Has reports whether the table has the column.
 func (t Table) Has(column string) bool { return slices.Contains(t.columns, column) }
 
+func (t Table) lacks(columns []string) []string {
+	return slices.DeleteFunc(slices.Clone(columns), t.Has)
+}
+
 // Text returns SQL for the column as text, which is NULL if the table lacks it.
 func (t Table) Text(column string) string {
 	if !t.Has(column) {
@@ -42,7 +49,7 @@ func (t Table) Text(column string) string {
 	return column + "::text"
 }
 
-// Distinct returns a Plan.Queues query for every queue that has a row in the
+// Distinct returns a Plan.AllQueues query for every queue that has a row in the
 // table. The queue is the last of the columns. It hops along an index that
 // starts with them, one probe a value. Without such an index it returns "".
 func (t Table) Distinct(columns ...string) string {
@@ -66,7 +73,8 @@ const describeTable = `
 		ARRAY(SELECT (SELECT string_agg(pg_get_indexdef(indexrelid, n, true) || ', ', '' ORDER BY n)
 		              FROM generate_series(1, indnkeyatts::int) n)
 		      FROM pg_index JOIN pg_class ON pg_class.oid = indexrelid JOIN pg_am ON pg_am.oid = relam
-		      WHERE indrelid = to_regclass($1) AND indisvalid AND indpred IS NULL AND amname = 'btree')`
+		      WHERE indrelid = to_regclass($1) AND indisvalid AND indpred IS NULL AND amname = 'btree'),
+		coalesce(has_table_privilege(to_regclass($1), 'SELECT') AND NOT row_security_active(to_regclass($1)), false)`
 
 // describe looks the tables up on every read, as a deploy may migrate them.
 func (s *source) describe(ctx context.Context, tx pgx.Tx) (map[string]Table, error) {
@@ -79,7 +87,11 @@ func (s *source) describe(ctx context.Context, tx pgx.Tx) (map[string]Table, err
 			t.quoted = pgx.Identifier{s.Schema, need.Table}.Sanitize()
 		}
 		batch.Queue(describeTable, t.quoted).QueryRow(func(row pgx.Row) error {
-			err := row.Scan(&t.columns, &t.indexes)
+			var readable bool
+			err := row.Scan(&t.columns, &t.indexes, &readable)
+			if need.Extra && (!readable || len(t.lacks(need.Columns)) > 0) {
+				t.columns = nil
+			}
 			tables[need.Table] = t
 			return err
 		})
@@ -93,9 +105,9 @@ func (s *source) describe(ctx context.Context, tx pgx.Tx) (map[string]Table, err
 
 	for _, need := range s.Needs {
 		t := tables[need.Table]
-		missing := slices.DeleteFunc(slices.Clone(need.Columns), t.Has)
+		missing := t.lacks(need.Columns)
 		switch {
-		case !t.Exists() && !need.Optional:
+		case !t.Exists() && !need.Optional && !need.Extra:
 			return nil, fmt.Errorf("the table %s does not exist; %s", t, s.advice(ctx, tx))
 		case t.Exists() && len(missing) > 0:
 			return nil, fmt.Errorf("the table %s is not one of kind %s, as it has no column %s; %s",

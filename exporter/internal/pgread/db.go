@@ -60,6 +60,9 @@ func (db *DB) View(ctx context.Context, read func(pgx.Tx) error) error {
 		// The server gives up first, so no query outlives its scrape.
 		timeout = max(min(timeout, time.Until(deadline)*9/10), time.Millisecond)
 	}
+	if err := checkStandby(ctx, conn.Conn()); err != nil {
+		return err
+	}
 	tx, err := conn.BeginTx(ctx, pgx.TxOptions{BeginQuery: begin(timeout)})
 	if err != nil {
 		return fmt.Errorf("begin a read-only transaction: %w", err)

@@ -3,7 +3,6 @@ package pgread
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/spillway/spillway/exporter"
+	"github.com/spillway/spillway/exporter/internal/queueset"
 )
 
 // The states of a job, as SQL. A job that is Idle only makes its queue known.
@@ -19,6 +19,10 @@ const (
 	Ready   = "1"
 	Overdue = "2"
 	Running = "3"
+	// An Abandoned job waits for some worker's maintenance to recover it. It counts
+	// as overdue, so that a pool at zero wakes. It adds no lateness, as more
+	// workers would not recover it sooner.
+	Abandoned = "4"
 )
 
 // maxGroups bounds the rows of one query. No system has ten states, so a query
@@ -32,6 +36,11 @@ type Plan struct {
 	Jobs []string
 	// Queues return the name of a queue, and whether it is paused.
 	Queues []string
+	// AllQueues is like Queues, but only serves to list idle queues, at a cost for
+	// each. It is skipped where there are too many.
+	AllQueues string
+	// DeadLetter returns the names of the queues that keep failed jobs.
+	DeadLetter string
 	// Hidden lists prefixes of queues that are not the application's.
 	Hidden []string
 	// Workers returns a row for each live process: its host and its process id
@@ -41,27 +50,36 @@ type Plan struct {
 	Pools func(account []byte) (pools []Pool, ok bool)
 }
 
-// run sends all queries in one round trip.
-func (p Plan) run(ctx context.Context, tx pgx.Tx) (exporter.Snapshot, error) {
+// run sends all queries in one round trip, and measures into set. If that keeps
+// only the watched queues, no limit applies to the others, which pass by unkept.
+func (p Plan) run(ctx context.Context, tx pgx.Tx, set *queueset.Set) (exporter.Snapshot, error) {
 	var (
 		batch     pgx.Batch
 		processes []process
-		queues    = queueSet{}
+		queues    = collector{set, p.Hidden}
 	)
+	limit, lists := fmt.Sprint(maxGroups), append([]string{p.AllQueues}, p.Queues...)
+	if set.Partial() {
+		limit, lists = "ALL", p.Queues
+	}
 	// The planner takes a computed state for one of many, and would sort the backlog on disk.
 	batch.Queue("SET LOCAL enable_sort = off")
-	for _, sql := range p.Queues {
+	for _, sql := range lists {
 		if sql != "" {
 			batch.Queue(fmt.Sprintf(`
 				SELECT name::text, bool_or(paused) FROM (%s) queues (name, paused)
-				WHERE name <> '' GROUP BY name LIMIT %d`, sql, exporter.MaxQueues+1)).Query(queues.addNames)
+				WHERE name <> '' GROUP BY name LIMIT %s`, sql, limit)).Query(queues.addNames)
 		}
+	}
+	if p.DeadLetter != "" {
+		batch.Queue(fmt.Sprintf(`
+			SELECT name::text FROM (%s) queues (name) WHERE name <> '' GROUP BY name LIMIT %s`, p.DeadLetter, limit)).Query(queues.addDeadLetter)
 	}
 	for _, sql := range p.Jobs {
 		// Jobs without a queue are in "default". Naming them after the grouping is cheaper.
 		batch.Queue(fmt.Sprintf(`
 			SELECT coalesce(nullif(queue, ''), 'default'), state::text, count(*), extract(epoch FROM now() - min(since))::float8
-			FROM (%s) jobs (queue, state, since) GROUP BY queue, state LIMIT %d`, sql, maxGroups)).Query(queues.addJobs)
+			FROM (%s) jobs (queue, state, since) GROUP BY queue, state LIMIT %s`, sql, limit)).Query(queues.addJobs)
 	}
 	if p.Workers != "" {
 		batch.Queue(`
@@ -75,50 +93,48 @@ func (p Plan) run(ctx context.Context, tx pgx.Tx) (exporter.Snapshot, error) {
 		return exporter.Snapshot{}, err
 	}
 
-	s := exporter.Snapshot{RunningKnown: true}
-	names := slices.Sorted(maps.Keys(queues))
-	for _, prefix := range p.Hidden {
-		names = slices.DeleteFunc(names, func(name string) bool { return strings.HasPrefix(name, prefix) })
-	}
-	for _, name := range names {
-		s.Queues = append(s.Queues, *queues[name])
-	}
+	sorted, err := set.Sorted()
+	s := exporter.Snapshot{Queues: sorted, RunningKnown: true}
 	if p.Workers != "" {
-		s.Workers, s.WorkersKnown = p.workers(processes, names)
+		s.Workers, s.WorkersKnown = p.workers(processes, set.Names())
 	}
-	return s, nil
+	return s, err
 }
 
-type queueSet map[string]*exporter.Queue
+// A collector adds rows to the queues that are not hidden.
+type collector struct {
+	set    *queueset.Set
+	hidden []string
+}
 
 // each scans every row into a queue's name and dest, and calls add with the queue.
-func (s queueSet) each(rows pgx.Rows, add func(*exporter.Queue), dest ...any) error {
+func (c collector) each(rows pgx.Rows, add func(*exporter.Queue), dest ...any) error {
 	var name string
 	_, err := pgx.ForEachRow(rows, append([]any{&name}, dest...), func() error {
-		if s[name] == nil {
-			if len(s) == exporter.MaxQueues {
-				return exporter.ErrTooManyQueues
-			}
-			s[name] = &exporter.Queue{Name: name}
+		if !slices.ContainsFunc(c.hidden, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
+			add(c.set.Get(name))
 		}
-		add(s[name])
-		return nil
+		return c.set.Err()
 	})
 	return err
 }
 
-func (s queueSet) addNames(rows pgx.Rows) error {
-	var paused bool
-	return s.each(rows, func(q *exporter.Queue) { q.Paused = q.Paused || paused }, &paused)
+func (c collector) addDeadLetter(rows pgx.Rows) error {
+	return c.each(rows, func(q *exporter.Queue) { q.DeadLetter = true })
 }
 
-func (s queueSet) addJobs(rows pgx.Rows) error {
+func (c collector) addNames(rows pgx.Rows) error {
+	var paused bool
+	return c.each(rows, func(q *exporter.Queue) { q.Paused = q.Paused || paused }, &paused)
+}
+
+func (c collector) addJobs(rows pgx.Rows) error {
 	var (
 		state   string
 		jobs    int64
 		seconds *float64
 	)
-	return s.each(rows, func(q *exporter.Queue) {
+	return c.each(rows, func(q *exporter.Queue) {
 		var age time.Duration
 		if seconds != nil {
 			age = Seconds(*seconds)
@@ -129,6 +145,8 @@ func (s queueSet) addJobs(rows pgx.Rows) error {
 			q.LatencyUnknown = q.LatencyUnknown || seconds == nil
 		case Overdue:
 			q.OverdueJobs, q.Overdue = q.OverdueJobs+jobs, max(q.Overdue, age)
+		case Abandoned:
+			q.OverdueJobs += jobs
 		case Running:
 			q.RunningJobs, q.LongestRunning = q.RunningJobs+jobs, max(q.LongestRunning, age)
 		}

@@ -3,13 +3,17 @@ package pgread
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/spillway/spillway/exporter"
+	"github.com/spillway/spillway/exporter/internal/queueset"
+	"github.com/spillway/spillway/internal/base/glob"
 )
 
 // A System is one kind of job system, and where to find it.
@@ -27,9 +31,13 @@ type System struct {
 	Plan func(tables map[string]Table) Plan
 }
 
+// recountAfter is how long a system that had too many queues is taken to have them still.
+const recountAfter = time.Minute
+
 type source struct {
 	System
 	*DB
+	tooManyAt atomic.Pointer[time.Time]
 }
 
 // New returns a Source, which is also an io.Closer. It does not connect.
@@ -48,14 +56,34 @@ func New(system System) (exporter.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &source{system, db}, nil
+	return &source{System: system, DB: db}, nil
 }
 
-func (s *source) Read(ctx context.Context) (snapshot exporter.Snapshot, err error) {
+func (s *source) Read(ctx context.Context) (exporter.Snapshot, error) {
+	return s.read(ctx, queueset.New(nil))
+}
+
+// ReadWatched is Read, but leaves out the unwatched queues if there are too many.
+// No system here hides a job from its queries by forgetting the job's queue.
+func (s *source) ReadWatched(ctx context.Context, watched *glob.Selector) (exporter.Snapshot, error) {
+	if at := s.tooManyAt.Load(); at == nil || time.Since(*at) > recountAfter {
+		snapshot, err := s.Read(ctx)
+		if !errors.Is(err, exporter.ErrTooManyQueues) {
+			return snapshot, err
+		}
+		s.tooManyAt.Store(new(time.Now()))
+	}
+	queues := queueset.New(watched)
+	queues.KeepOnlyWatched()
+	queues.AddNamed()
+	return s.read(ctx, queues)
+}
+
+func (s *source) read(ctx context.Context, queues *queueset.Set) (snapshot exporter.Snapshot, err error) {
 	err = s.View(ctx, func(tx pgx.Tx) error {
 		tables, err := s.describe(ctx, tx)
 		if err == nil {
-			snapshot, err = s.Plan(tables).run(ctx, tx)
+			snapshot, err = s.Plan(tables).run(ctx, tx, queues)
 		}
 		return err
 	})

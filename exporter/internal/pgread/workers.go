@@ -29,7 +29,8 @@ func (p Plan) workers(processes []process, queues []string) (workers []exporter.
 	served := map[Pool][]string{} // A fleet repeats a few lists.
 	for _, proc := range processes {
 		pools, ok := p.Pools(proc.Account)
-		if !ok {
+		// GoodJob can register a process before its threads, and take jobs before it says so.
+		if !ok || len(pools) == 0 && proc.Held > 0 || slices.ContainsFunc(pools, func(p Pool) bool { return p.Threads <= 0 }) {
 			return nil, false
 		}
 		w := exporter.Worker{Name: proc.Host, Busy: proc.Held}

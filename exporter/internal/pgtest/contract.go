@@ -97,6 +97,15 @@ func (db *DB) harness() sourcetest.Harness {
 	if db.Pause != "" {
 		h.Pause = func(queue string) { db.Exec(db.Pause, queue) }
 	}
+	if db.Abandon != "" {
+		h.Abandon = func(queue string) {
+			db.Add(queue, "running", day, 2*time.Hour)
+			db.Exec(db.Abandon)
+		}
+	}
+	if db.IncompleteWorker != "" {
+		h.IncompleteWorker = func() { db.Exec(db.IncompleteWorker) }
+	}
 	if !db.OwnQuery {
 		h.WrongKind = db.wrongKind
 	}

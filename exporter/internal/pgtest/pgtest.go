@@ -40,6 +40,11 @@ type Kind struct {
 	Load string
 	// Pause is SQL that pauses the queue $1, if the system can.
 	Pause string
+	// Abandon is SQL that makes the worker of the one running job dead. The job
+	// started two hours ago.
+	Abandon string
+	// IncompleteWorker is SQL that adds a live worker whose record lacks something.
+	IncompleteWorker string
 	// Stages says that a worker must move a scheduled job once it is due.
 	Stages bool
 	// ListsIdle says that a queue is listed while it has only finished jobs.

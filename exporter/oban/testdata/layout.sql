@@ -14,6 +14,7 @@ CREATE TABLE oban_jobs (
   inserted_at timestamp NOT NULL,
   scheduled_at timestamp NOT NULL,
   attempted_at timestamp,
+  attempted_by text[],
   completed_at timestamp,
   discarded_at timestamp,
   priority integer NOT NULL DEFAULT 0,
@@ -24,3 +25,5 @@ CREATE TABLE oban_jobs (
 CREATE INDEX ON oban_jobs (state, queue, priority, scheduled_at, id);
 CREATE INDEX ON oban_jobs (state, cancelled_at);
 CREATE INDEX ON oban_jobs (state, discarded_at);
+
+CREATE TABLE oban_peers (name text PRIMARY KEY, node text NOT NULL, started_at timestamp NOT NULL, expires_at timestamp NOT NULL);

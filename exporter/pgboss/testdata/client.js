@@ -1,4 +1,4 @@
-// Drives the real pg-boss: node client.js MAJOR migrate|work|policies URL
+// Drives the real pg-boss: node client.js MAJOR migrate|work|policies|deadLetter URL
 const [major, command, url] = process.argv.slice(2);
 const version = Number(major);
 const exported = await import(`pg-boss-${major}`);
@@ -38,5 +38,12 @@ async function policies() {
   }
 }
 
-await { migrate: () => {}, work, policies }[command]();
+async function deadLetter() {
+  await create("failed");
+  await create("mail", { deadLetter: "failed" });
+  await boss.send("mail", {}, { retryLimit: 0 });
+  await settle("fail", "mail", await take("mail"));
+}
+
+await { migrate: () => {}, work, policies, deadLetter }[command]();
 process.exit();

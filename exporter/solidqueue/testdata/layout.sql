@@ -40,6 +40,15 @@ CREATE TABLE solid_queue_claimed_executions (
 );
 CREATE INDEX ON solid_queue_claimed_executions (process_id, job_id);
 
+CREATE TABLE solid_queue_blocked_executions (
+  queue_name varchar NOT NULL,
+  concurrency_key varchar NOT NULL,
+  expires_at timestamp NOT NULL
+);
+CREATE INDEX ON solid_queue_blocked_executions (expires_at, concurrency_key);
+
+CREATE TABLE solid_queue_semaphores (key varchar NOT NULL UNIQUE, value integer NOT NULL, expires_at timestamp NOT NULL);
+
 CREATE TABLE solid_queue_pauses (queue_name varchar NOT NULL UNIQUE);
 
 CREATE TABLE solid_queue_processes (
