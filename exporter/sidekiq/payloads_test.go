@@ -2,6 +2,7 @@ package sidekiq_test
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -63,6 +64,7 @@ func BenchmarkLargePayloads(b *testing.B) {
 			s.addLargeJobs(50)
 			redistest.Do(b, s.r, "ACL", "SETUSER", "default", acl)
 			before := redistest.BytesSent(b, s.r)
+			cpu := redisSeconds(b, s)
 			b.ReportAllocs()
 			for i := 0; b.Loop(); i++ {
 				if i%10 == 0 {
@@ -71,6 +73,20 @@ func BenchmarkLargePayloads(b *testing.B) {
 				timeRead(b, src, totals{jobs: 50, slots: 50, running: 50, overdue: 10})
 			}
 			b.ReportMetric(float64(redistest.BytesSent(b, s.r)-before)/float64(b.N), "sent-B/op")
+			b.ReportMetric((redisSeconds(b, s)-cpu)*1000/float64(b.N), "redis-ms/op")
 		})
 	}
+}
+
+// redisSeconds returns the processor time that Redis has used.
+func redisSeconds(b *testing.B, s store) (total float64) {
+	info := s.r.Client.InfoMap(b.Context(), "cpu")
+	for _, name := range []string{"used_cpu_sys", "used_cpu_user"} {
+		seconds, err := strconv.ParseFloat(info.Item("CPU", name), 64)
+		if err != nil {
+			b.Fatal(err)
+		}
+		total += seconds
+	}
+	return total
 }

@@ -18,8 +18,8 @@ type Config struct {
 	URL string `yaml:"url"`
 	// Schema holds the tables. The default is the role's search_path.
 	Schema string `yaml:"schema"`
-	// ProcessAliveThreshold is the application's setting of that name: how long
-	// after its last heartbeat a worker counts. The default is 5 minutes.
+	// ProcessAliveThreshold is how long after its last heartbeat a worker counts.
+	// The default is 150 seconds, by when it has missed two.
 	ProcessAliveThreshold time.Duration `yaml:"process_alive_threshold"`
 	// TimeZone is for an application that stores local times. The default is UTC.
 	TimeZone string `yaml:"time_zone"`
@@ -40,7 +40,7 @@ const (
 
 // New returns a Source, which is also an io.Closer. It does not connect.
 func New(cfg Config) (exporter.Source, error) {
-	alive := cmp.Or(cfg.ProcessAliveThreshold, 5*time.Minute)
+	alive := cmp.Or(cfg.ProcessAliveThreshold, 150*time.Second)
 	if alive < time.Second {
 		return nil, fmt.Errorf("process_alive_threshold is %s: want 1s or more", alive)
 	}

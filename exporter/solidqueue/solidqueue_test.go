@@ -3,6 +3,7 @@ package solidqueue_test
 import (
 	_ "embed"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -36,7 +37,7 @@ func kind() pgtest.Kind {
 			INSERT INTO solid_queue_processes
 				SELECT 1, 'Worker', now(), '{"queues": "*", "thread_pool_size": 3}' FROM seed WHERE state = 'running' ON CONFLICT DO NOTHING`,
 		Pause: `INSERT INTO solid_queue_pauses VALUES ($1)`,
-		Abandon: `UPDATE solid_queue_processes SET id = 9, last_heartbeat_at = now() - interval '6 minutes';
+		Abandon: `UPDATE solid_queue_processes SET id = 9, last_heartbeat_at = now() - interval '155 seconds';
 			UPDATE solid_queue_claimed_executions SET process_id = 9`,
 		IncompleteWorker: `INSERT INTO solid_queue_processes VALUES (2, 'Worker', now(), '{"pool_size": 3}')`,
 		Stages:           true, ListsIdle: true,
@@ -86,6 +87,11 @@ func workers(t *testing.T, db *pgtest.DB, src exporter.Source) {
 	}
 	if snap := db.Want(src); !snap.WorkersKnown || !reflect.DeepEqual(snap.Workers, want) {
 		t.Errorf("got %+v (known: %t), want %+v", snap.Workers, snap.WorkersKnown, want)
+	}
+
+	snap := db.Want(sourcetest.Watching(src, "none_yet"))
+	if got := snap.Workers[2].Queues; !slices.Equal(got, []string{"none_yet"}) {
+		t.Errorf("a wildcard serves %q, want the named queue that has had no job", got)
 	}
 
 	for _, metadata := range []string{`NULL`, `'--- yaml'`, `'{"queues": "*"}'`} {

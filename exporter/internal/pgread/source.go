@@ -64,10 +64,16 @@ func (s *source) Read(ctx context.Context) (exporter.Snapshot, error) {
 }
 
 // ReadWatched is Read, but leaves out the unwatched queues if there are too many.
-// No system here hides a job from its queries by forgetting the job's queue.
 func (s *source) ReadWatched(ctx context.Context, watched *glob.Selector) (exporter.Snapshot, error) {
+	if watched == nil {
+		return s.Read(ctx)
+	}
 	if at := s.tooManyAt.Load(); at == nil || time.Since(*at) > recountAfter {
-		snapshot, err := s.Read(ctx)
+		all := queueset.New(nil)
+		for name := range watched.Named() { // A worker's wildcard may serve one that has had no job.
+			all.Get(name)
+		}
+		snapshot, err := s.read(ctx, all)
 		if !errors.Is(err, exporter.ErrTooManyQueues) {
 			return snapshot, err
 		}
