@@ -27,12 +27,12 @@ type Option struct {
 // WithSource adds a kind of source. C is a struct whose fields have yaml tags,
 // and is filled from the source's section of the configuration file.
 func WithSource[C any](kind string, open func(C) (exporter.Source, error)) Option {
-	return Option{func(k kinds.Set) { k.Sources[setting.Word(kind)] = kinds.Source(open) }}
+	return Option{func(k kinds.Set) { kinds.AddSource(k, setting.Word(kind), open) }}
 }
 
 // WithProvider adds a kind of provider. C is as for WithSource.
 func WithProvider[C any](kind string, open func(C, *slog.Logger) (scaler.Provider, error)) Option {
-	return Option{func(k kinds.Set) { k.Providers[setting.Word(kind)] = kinds.Provider(open) }}
+	return Option{func(k kinds.Set) { kinds.AddProvider(k, setting.Word(kind), open) }}
 }
 
 // Main runs the command that os.Args names, and returns its exit status.

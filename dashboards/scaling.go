@@ -24,10 +24,16 @@ func scaling() board {
 
 func lateness() row {
 	latency, threshold := perTarget("latency_seconds"), perTarget("latency_threshold_seconds")
+	// A target with an external source has no ratio of its own.
+	ratio := "(" + perTarget("latency_ratio") + " or " + latency + " / " + threshold + ")"
+	perQueue := func(name string) string {
+		return "max by (target, queue) (spillway_target_queue_" + name + "{@target})"
+	}
+	// One threshold means nothing beside the latency of queues that have their own.
+	uniform := " unless on (target) " + perQueue("threshold_seconds")
 	const ofTheTargets = " and on (source) spillway_target_source_info{@target}"
 	return row{"Are we late?", []panel{
-		trouble("Targets late", "Targets whose oldest job has waited longer than their threshold.", units.Short,
-			"sum("+latency+" > bool "+threshold+")"),
+		trouble("Targets late", "Targets with a queue that has waited longer than its threshold.", units.Short, "sum("+ratio+" > bool 1)"),
 		figure("Longest wait", "Age of the oldest ready job.", units.Seconds, "max("+latency+")"),
 		figure("Jobs waiting", "Ready jobs in the watched queues.", units.Short, "sum("+perTarget("jobs")+")"),
 		figure("Workers", "Workers that the providers are set to run.", units.Short, "sum("+perTarget("workers")+")"),
@@ -40,10 +46,14 @@ func lateness() row {
 
 		chart("Latency against its thresholds",
 			"Above the threshold, workers are added. Under the step policy they are removed at or below the restored threshold, and between the two nothing happens. A gap means unknown.",
-			units.Seconds, 16,
+			units.Seconds, 8,
 			line{legend: "{{target}}", expr: latency},
-			line{legend: "{{target}} threshold", expr: threshold, color: "red", limit: true},
+			line{legend: "{{target}} threshold", expr: threshold + uniform, color: "red", limit: true},
 			line{legend: "{{target}} restored", expr: perTarget("restored_threshold_seconds"), color: "green", limit: true}),
+		chart("Share of the threshold used", "Each target's worst queue and, where queues have thresholds of their own, the ten worst of those. Above 100% is late.",
+			units.PercentUnit, 8,
+			line{legend: "{{target}}", expr: ratio},
+			line{legend: "{{target}} / {{queue}}", expr: "topk(10, " + perQueue("latency_seconds") + " / " + perQueue("threshold_seconds") + ")"}),
 		chart("Slowest queues", "The ten queues with the oldest jobs in the targets' sources, watched or not.", units.Seconds, 8,
 			line{legend: "{{source}} / {{queue}}", expr: "topk(10, max by (source, queue) (spillway_queue_latency_seconds{@scraped})" + ofTheTargets + ")"}),
 
@@ -52,7 +62,7 @@ func lateness() row {
 			line{legend: "{{target}} overdue", expr: perTarget("overdue_jobs")}),
 		chart("Jobs finished", "By the job system's own counter, where it has one. If this stays flat as workers are added, something else holds the jobs up.", units.OpsPerSecond, 8,
 			line{legend: "{{source}}", expr: "max by (source) (rate(spillway_source_processed_jobs_total{@scraped}[$__rate_interval]))" + ofTheTargets}),
-		chart("Busy slots", "A slot is one thread of one worker. Late jobs beside free slots point to a queue that no worker serves.", units.Short, 8,
+		chart("Busy slots", "A slot is one thread of one worker. Late jobs beside free slots point to a rate limit or a lock.", units.Short, 8,
 			line{legend: "{{target}} busy", expr: perTarget("busy_slots")},
 			line{legend: "{{target}} slots", expr: perTarget("slots"), limit: true}),
 	}}
@@ -62,12 +72,19 @@ func actions() row {
 	return row{"What did Spillway do, and why?", []panel{
 		chart("Worker count", "The count that the provider is set to, within its bounds. Live processes lag behind it while workers boot.", units.Short, 12,
 			line{legend: "{{target}}", expr: perTarget("workers")},
+			line{legend: "{{target}} needed", expr: perTarget("needed_workers"), color: "orange", limit: true},
 			line{legend: "{{target}} live processes", expr: perTarget("processes"), limit: true},
 			line{legend: "{{target}} maximum", expr: perTarget("max_workers"), color: "red", limit: true},
 			line{legend: "{{target}} minimum", expr: perTarget("min_workers"), color: "green", limit: true}).
 			LineInterpolation(common.LineInterpolationStepAfter).Decimals(0),
 		chart("What became of each decision", "Applied, or the reason why not. stale_revision is a repeat of a decision that was already applied, and is harmless.", units.OpsPerMinute, 12,
 			line{legend: "{{action}}: {{outcome}}", expr: `60 * sum by (action, outcome) (rate(spillway_scaler_decisions_total{@target, action!=""}[$__rate_interval]))`}),
+
+		chart("What the pool needs", "The model's estimates for rate targets: the slots that arriving jobs keep busy, and those that waiting jobs need on top.", units.Short, 12,
+			line{legend: "{{target}} load", expr: perTarget("load_slots")},
+			line{legend: "{{target}} backlog", expr: perTarget("backlog_slots")}),
+		timeline("What the estimate rests on", "With saturated, throttled or missing_workers, more workers do not help.", "No model", 12,
+			line{legend: "{{target}}: {{basis}}", color: "green", expr: "max by (target, basis) (max_over_time(spillway_target_sizing_info{@target}[$__rate_interval]))"}),
 
 		timeline("What the rules asked for", "Each decision is an alert, which fires until it is applied. Empty when only the embedded evaluator runs the rules.", "No decisions", 12,
 			line{legend: "{{target}}: {{alertname}} {{policy}}", color: "orange",
@@ -89,10 +106,10 @@ func loop() row {
 		health("Configuration", "Whether the last reload worked.", "Loaded", "Refused", "min(spillway_config_last_reload_successful{@scraped})"),
 
 		timeline("Alerts", "Spillway's alerts for people. SpillwayHeartbeat should have no gap: it fires whenever the rules run.", "No rules", 24,
-			line{legend: "{{alertname}} {{target}}{{source}}", color: "blue",
-				expr: `max by (alertname, target, source) (ALERTS{alertname=~"Spillway.+", alertstate="firing", spillway_action=""})`}).Height(5),
+			line{legend: "{{alertname}} {{target}}{{source}} {{queue}}", color: "blue",
+				expr: `max by (alertname, target, source, queue) (ALERTS{alertname=~"Spillway.+", alertstate="firing", spillway_action=""})`}).Height(5),
 
-		chart("Time to read a source", "A read that outlasts the scrape timeout counts as down.", units.Seconds, 8,
+		chart("Time to read a source", "A source that is slower than a scrape is read at its own pace, and scaling lags by as much.", units.Seconds, 8,
 			line{legend: "{{source}}", expr: "max by (source) (spillway_source_read_duration_seconds{@scraped})"}),
 		chart("Age of the last heartbeat", "A new one is sent every 10 seconds, or with each evaluation if those are further apart.", units.Seconds, 8,
 			line{legend: "{{instance}}", expr: "time() - (spillway_pipeline_heartbeat_timestamp_seconds{@scraped} > 0)"}),

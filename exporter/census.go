@@ -2,9 +2,12 @@ package exporter
 
 import (
 	"fmt"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/spillway/spillway/internal/base/glob"
+	"github.com/spillway/spillway/internal/base/sizing"
 )
 
 // forgetAfter is how long a queue that its source no longer lists reads as empty.
@@ -12,42 +15,42 @@ const forgetAfter = 24 * time.Hour
 
 // A census sums one source's snapshots up by target, and remembers its queues.
 type census struct {
-	targets  []Target
-	selector glob.Selector
-	known    map[string]*knownQueue
-	round    int
+	// These do not change once reading has begun.
+	pools         []*pool
+	selector      glob.Selector
+	slotsPerQueue bool
+	count         func(target string) (workers int, known bool)
+
+	mu     sync.Mutex
+	known  map[string]*knownQueue
+	round  int
+	claims claimCache
 	// sawRunning tells a source with no job running from one that cannot say.
 	sawRunning bool
 }
 
 type knownQueue struct {
+	// watchers are indexes into pools.
 	watchers []int
 	named    bool // By a target, so it is never forgotten.
 	seenAt   time.Time
 	round    int
+	progress progress
 }
 
 // A tally is a snapshot with its idle queues filled in, and summed by target.
 type tally struct {
 	queues    []Queue
-	processes map[string]int // By queue, without those that serve all.
-	serveAll  int
-	targets   []targetTally
+	workers   workforce
+	targets   []poolView
 	busyKnown bool
 }
 
-type targetTally struct {
-	name                   string
-	sum                    Queue
-	queues, unknown        int
-	slots, busy, processes int
-	ownsCounter            bool
-}
-
 func newCensus(targets []Target) *census {
-	c := &census{targets: targets, known: map[string]*knownQueue{}}
+	c := &census{known: map[string]*knownQueue{}, count: func(string) (int, bool) { return 0, false }}
 	for _, t := range targets {
 		c.selector.Add(t.Queues, t.ExcludeQueues)
+		c.pools = append(c.pools, &pool{Target: t, unserved: map[string]int64{}})
 	}
 	for name := range c.selector.Named() {
 		c.known[name] = &knownQueue{named: true, watchers: c.selector.Watchers(name)}
@@ -55,34 +58,56 @@ func newCensus(targets []Target) *census {
 	return c
 }
 
+func (c *census) configure(source sizing.Source, cfg sizing.Config) {
+	c.slotsPerQueue, c.count = source.SlotsPerQueue, cfg.Count
+	for _, p := range c.pools {
+		p.sizing, p.sized = cfg.Targets[p.Name]
+	}
+}
+
 func (c *census) take(s Snapshot, now time.Time) (tally, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	queues, err := c.withIdle(s.Queues, now)
 	if err != nil {
 		return tally{}, err
 	}
-	t := tally{queues: queues, processes: map[string]int{}, targets: make([]targetTally, len(c.targets))}
-	for _, q := range queues {
+	watched := make([][]watchedQueue, len(c.pools))
+	for i := range queues {
+		q := &queues[i]
+		k := c.known[q.Name]
+		k.progress.follow(q, now)
 		c.sawRunning = c.sawRunning || q.RunningJobs > 0
-		for _, i := range c.known[q.Name].watchers {
-			t.targets[i].addQueue(q)
+		for _, p := range k.watchers {
+			if !q.DeadLetter || slices.Contains(c.pools[p].Queues, q.Name) {
+				watched[p] = append(watched[p], watchedQueue{q, &k.progress})
+			}
 		}
 	}
-	c.addWorkers(&t, s.Workers)
-	t.busyKnown = s.WorkersKnown || c.sawRunning
-	for i := range t.targets {
-		target := &t.targets[i]
-		target.name = c.targets[i].Name
-		target.ownsCounter = s.ProcessedKnown && target.queues == len(queues)
-		if !s.WorkersKnown {
-			target.busy = int(target.sum.RunningJobs)
-		}
+	for i, p := range c.pools {
+		p.follow(c.count, len(watched[i]), now)
+	}
+
+	t := tally{
+		queues: queues, workers: c.workforce(s.Workers, queues), targets: make([]poolView, len(c.pools)),
+		busyKnown: s.WorkersKnown || s.RunningKnown || c.sawRunning,
+	}
+	for i, p := range c.pools {
+		t.targets[i] = p.view(&survey{
+			Snapshot: &s, tally: &t, now: now, slotsPerQueue: c.slotsPerQueue,
+			index: i, watched: watched[i], watchers: c.watchers,
+		})
 	}
 	return t, nil
 }
 
 func (c *census) withIdle(listed []Queue, now time.Time) ([]Queue, error) {
 	if len(listed) > MaxQueues {
-		return nil, ErrTooManyQueues
+		// Only the queues that somebody watches count against the limit.
+		listed = slices.DeleteFunc(slices.Clone(listed), func(q Queue) bool { return len(c.watchers(q.Name)) == 0 })
+		if len(listed) > MaxQueues || len(c.pools) == 0 {
+			return nil, ErrTooManyQueues
+		}
 	}
 	c.round++
 	queues := make([]Queue, 0, max(len(listed), len(c.known)))
@@ -111,71 +136,9 @@ func (c *census) withIdle(listed []Queue, now time.Time) ([]Queue, error) {
 	return queues, nil
 }
 
-func (t *targetTally) addQueue(q Queue) {
-	t.queues++
-	t.sum.RunningJobs += q.RunningJobs
-	t.sum.LongestRunning = max(t.sum.LongestRunning, q.LongestRunning)
-	if q.Paused {
-		return
-	}
-	t.sum.Jobs += q.Jobs
-	t.sum.OverdueJobs += q.OverdueJobs
-	t.sum.Overdue = max(t.sum.Overdue, q.Overdue)
-	if q.LatencyUnknown {
-		t.unknown++
-	} else {
-		t.sum.Latency = max(t.sum.Latency, q.Latency)
-	}
-}
-
-// addWorkers counts each worker once for every target whose queues it serves.
-func (c *census) addWorkers(t *tally, workers []Worker) {
-	lastCounted := make([]int, len(t.targets))
-	for n, w := range workers {
-		count := func(i int) {
-			if lastCounted[i] != n+1 {
-				lastCounted[i] = n + 1
-				t.targets[i].addWorker(w)
-			}
-		}
-		takers := 1
-		if w.Quiet {
-			takers = 0
-		}
-		if len(w.Queues) == 0 {
-			t.serveAll += takers
-			for i := range t.targets {
-				count(i)
-			}
-		}
-		// Sidekiq repeats a queue's name to give it weight.
-		served := make(map[string]bool, len(w.Queues))
-		for _, name := range w.Queues {
-			if served[name] {
-				continue
-			}
-			served[name] = true
-			t.processes[name] += takers
-			for _, i := range c.watchers(name) {
-				count(i)
-			}
-		}
-	}
-}
-
 func (c *census) watchers(queue string) []int {
 	if k := c.known[queue]; k != nil {
 		return k.watchers
 	}
 	return c.selector.Watchers(queue)
-}
-
-func (t *targetTally) addWorker(w Worker) {
-	t.busy += w.Busy
-	if w.Quiet {
-		t.slots += w.Busy
-		return
-	}
-	t.slots += w.Slots
-	t.processes++
 }

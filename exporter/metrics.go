@@ -7,10 +7,11 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/spillway/spillway/internal/base/metric"
+	"github.com/spillway/spillway/internal/model"
 )
 
 type families struct {
-	up, readDuration, processed metric.Family
+	up, slow, readDuration, processed metric.Family
 
 	queue struct {
 		latency, jobs, overdueJobs, overdue, paused, processes metric.Family
@@ -18,12 +19,17 @@ type families struct {
 	target struct {
 		info, latency, unknown, jobs, overdueJobs, overdue metric.Family
 		slots, busy, processes, longestJob, processed      metric.Family
+		age, ratio, queueLatency, queueThreshold, stranded metric.Family
+	}
+	estimate struct {
+		info, needed, jobTime, arrivals, workerSlots, load, backlog metric.Family
 	}
 }
 
 func newFamilies() families {
 	var f families
 	f.up = metric.Gauge("spillway_source_up", "Whether the last read of the source worked.", "source")
+	f.slow = metric.Gauge("spillway_source_slow", "Whether a read takes longer than its caller can wait, so that an earlier one is published.", "source")
 	f.readDuration = metric.Gauge("spillway_source_read_duration_seconds", "How long the last read took.", "source")
 	f.processed = metric.Counter("spillway_source_processed_jobs_total", "Jobs run, by the source's own counter.", "source")
 
@@ -37,22 +43,38 @@ func newFamilies() families {
 
 	target := func(name, help string) metric.Family { return metric.Gauge(name, help, "target") }
 	f.target.info = metric.Gauge("spillway_target_source_info", "The source that the target's queues are in.", "target", "source")
-	f.target.latency = target("spillway_target_latency_seconds", "Highest latency of the watched queues; absent if unknown.")
+	f.target.latency = target("spillway_target_latency_seconds", "Highest latency of the watched queues that its workers serve; absent if unknown.")
 	f.target.unknown = target("spillway_target_unknown_queues", "Watched queues that hold jobs of unknown age.")
 	f.target.jobs = target("spillway_target_jobs", "Ready jobs in the watched queues.")
 	f.target.overdueJobs = target("spillway_target_overdue_jobs", "Overdue jobs of the watched queues.")
 	f.target.overdue = target("spillway_target_overdue_seconds", "Lateness of the oldest overdue job of the watched queues.")
-	f.target.slots = target("spillway_target_slots", "Threads of the live workers that serve the target's queues.")
+	f.target.slots = target("spillway_target_slots", "Threads of the target's own live workers.")
 	f.target.busy = target("spillway_target_busy_slots", "Threads at work.")
-	f.target.processes = target("spillway_target_processes", "Live worker processes that take the target's jobs.")
+	f.target.processes = target("spillway_target_processes", "Live worker processes of the target's own that take jobs.")
 	f.target.longestJob = target("spillway_target_longest_job_seconds", "How long the oldest running job has run.")
 	f.target.processed = metric.Counter("spillway_target_processed_jobs_total", "Jobs run; present only if the target watches all queues of its source.", "target")
+	f.target.age = target("spillway_target_reading_age_seconds", "Age of the read that the target's gauges are from; absent if it was made for this scrape.")
+	f.target.ratio = target("spillway_target_latency_ratio", "The worst queue's wait over its threshold; absent if unknown.")
+
+	targetQueue := func(name, help string) metric.Family { return metric.Gauge(name, help, "target", "queue") }
+	f.target.queueLatency = targetQueue("spillway_target_queue_latency_seconds", "Latency of each queue of a target that has queue_thresholds.")
+	f.target.queueThreshold = targetQueue("spillway_target_queue_threshold_seconds", "Threshold of each queue of a target that has queue_thresholds.")
+	f.target.stranded = targetQueue("spillway_target_unserved_jobs", "Jobs in a watched queue that is late, and that the target's workers do not serve.")
+
+	f.estimate.info = metric.Gauge("spillway_target_sizing_info", "What the model's estimate rests on.", "target", "basis")
+	f.estimate.needed = target("spillway_target_needed_workers", "Workers that the pool needs, before its bounds; absent if unknown.")
+	f.estimate.jobTime = target("spillway_target_job_duration_seconds", "Estimate of how long a job takes.")
+	f.estimate.arrivals = target("spillway_target_arriving_jobs_per_second", "Estimate of the rate at which the pool's jobs arrive.")
+	f.estimate.workerSlots = target("spillway_target_slots_per_worker", "Estimate of the jobs that one worker runs at once.")
+	f.estimate.load = target("spillway_target_load_slots", "Estimate of the slots that arriving jobs keep busy.")
+	f.estimate.backlog = target("spillway_target_backlog_slots", "Estimate of the further slots that waiting jobs need.")
 	return f
 }
 
 // A reading is the metrics of one Read.
 type reading struct {
 	*families
+	models  *models
 	results []result
 }
 
@@ -66,6 +88,7 @@ func (r *reading) Collect(ch chan<- prometheus.Metric) {
 		if res.err != nil {
 			continue
 		}
+		ch <- r.slow.Of(metric.Bool(res.slow), res.source)
 		if res.snapshot.ProcessedKnown {
 			ch <- r.processed.Of(float64(res.snapshot.Processed), res.source)
 		}
@@ -80,10 +103,7 @@ func (r *reading) Collect(ch chan<- prometheus.Metric) {
 func (r *reading) collectQueues(ch chan<- prometheus.Metric, res result) {
 	f := &r.queue
 	for _, q := range res.tally.queues {
-		name := q.Name
-		if !utf8.ValidString(name) {
-			name = strconv.Quote(name)
-		}
+		name := queueLabel(q.Name)
 		if !q.LatencyUnknown {
 			ch <- f.latency.Of(q.Latency.Seconds(), res.source, name)
 		}
@@ -92,34 +112,94 @@ func (r *reading) collectQueues(ch chan<- prometheus.Metric, res result) {
 		ch <- f.overdue.Of(q.Overdue.Seconds(), res.source, name)
 		ch <- f.paused.Of(metric.Bool(q.Paused), res.source, name)
 		if res.snapshot.WorkersKnown {
-			ch <- f.processes.Of(float64(res.tally.processes[q.Name]+res.tally.serveAll), res.source, name)
+			ch <- f.processes.Of(float64(res.tally.workers.processes(q.Name)), res.source, name)
 		}
 	}
 }
 
 func (r *reading) collectTargets(ch chan<- prometheus.Metric, res result) {
 	f := &r.target
-	for _, t := range res.tally.targets {
-		ch <- f.info.Of(1, t.name, res.source)
+	for i := range res.tally.targets {
+		t := &res.tally.targets[i]
+		ch <- f.info.Of(1, t.Name, res.source)
 		// Beside a queue of unknown age, a known wait is still a reason to grow,
 		// but no wait is no evidence of health.
 		if t.unknown == 0 || t.sum.Latency > 0 {
-			ch <- f.latency.Of(t.sum.Latency.Seconds(), t.name)
+			ch <- f.latency.Of(t.sum.Latency.Seconds(), t.Name)
 		}
-		ch <- f.unknown.Of(float64(t.unknown), t.name)
-		ch <- f.jobs.Of(float64(t.sum.Jobs), t.name)
-		ch <- f.overdueJobs.Of(float64(t.sum.OverdueJobs), t.name)
-		ch <- f.overdue.Of(t.sum.Overdue.Seconds(), t.name)
-		ch <- f.longestJob.Of(t.sum.LongestRunning.Seconds(), t.name)
+		ch <- f.unknown.Of(float64(t.unknown), t.Name)
+		ch <- f.jobs.Of(float64(t.sum.Jobs), t.Name)
+		ch <- f.overdueJobs.Of(float64(t.sum.OverdueJobs), t.Name)
+		ch <- f.overdue.Of(t.sum.Overdue.Seconds(), t.Name)
+		ch <- f.longestJob.Of(t.sum.LongestRunning.Seconds(), t.Name)
 		if res.tally.busyKnown {
-			ch <- f.busy.Of(float64(t.busy), t.name)
+			ch <- f.busy.Of(float64(t.busy), t.Name)
 		}
 		if res.snapshot.WorkersKnown {
-			ch <- f.slots.Of(float64(t.slots), t.name)
-			ch <- f.processes.Of(float64(t.processes), t.name)
+			ch <- f.slots.Of(float64(t.slots), t.Name)
+			ch <- f.processes.Of(float64(t.processes), t.Name)
 		}
 		if t.ownsCounter {
-			ch <- f.processed.Of(float64(res.snapshot.Processed), t.name)
+			ch <- f.processed.Of(float64(res.snapshot.Processed), t.Name)
+		}
+		if res.age > 0 {
+			ch <- f.age.Of(res.age.Seconds(), t.Name)
+		}
+		for _, q := range t.stranded {
+			ch <- f.stranded.Of(float64(q.Jobs), t.Name, queueLabel(q.Name))
+		}
+		if t.sized {
+			r.collectObjectives(ch, t)
+			r.collectEstimate(ch, t, r.models.estimate(t.Name, res.at))
 		}
 	}
+}
+
+func (r *reading) collectObjectives(ch chan<- prometheus.Metric, t *poolView) {
+	f := &r.target
+	if t.unknown == 0 || t.ratio > 0 {
+		ch <- f.ratio.Of(t.ratio, t.Name)
+	}
+	if !t.sizing.Thresholds.PerQueue() {
+		return
+	}
+	for _, q := range t.served {
+		name := queueLabel(q.Name)
+		ch <- f.queueThreshold.Of(t.sizing.Thresholds.Of(q.Name).Seconds(), t.Name, name)
+		if !q.Paused && !q.LatencyUnknown {
+			ch <- f.queueLatency.Of(q.Latency.Seconds(), t.Name, name)
+		}
+	}
+}
+
+func (r *reading) collectEstimate(ch chan<- prometheus.Metric, t *poolView, e model.Estimate) {
+	f := &r.estimate
+	ch <- f.info.Of(1, t.Name, string(e.Basis))
+	if !t.sizing.SizedByModel {
+		return
+	}
+	if e.Known {
+		ch <- f.needed.Of(float64(e.Workers), t.Name)
+	}
+	if e.JobSeconds > 0 {
+		ch <- f.jobTime.Of(e.JobSeconds, t.Name)
+	}
+	if rate, known := e.ArrivalRate(); known {
+		ch <- f.arrivals.Of(rate, t.Name)
+	}
+	if e.SlotsPerWorker > 0 {
+		ch <- f.workerSlots.Of(e.SlotsPerWorker, t.Name)
+	}
+	if e.LoadKnown {
+		ch <- f.load.Of(e.LoadSlots, t.Name)
+		ch <- f.backlog.Of(e.BacklogSlots, t.Name)
+	}
+}
+
+// queueLabel returns a queue's name as a label's value, which must be UTF-8.
+func queueLabel(name string) string {
+	if utf8.ValidString(name) {
+		return name
+	}
+	return strconv.Quote(name)
 }

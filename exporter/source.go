@@ -1,5 +1,6 @@
 // Package exporter measures job queues and publishes them as Prometheus
-// metrics. It reads on scrape, never writes to a queue, and decides nothing.
+// metrics. It also estimates how many workers each pool needs. It never writes
+// to a queue, and decides nothing.
 package exporter
 
 import (

@@ -22,6 +22,8 @@ type rule struct {
 	reads map[string]time.Duration
 	// since gives when each of its alerts began to hold.
 	since map[string]time.Time
+	// id is the same in every evaluator that has the rule.
+	id string
 
 	parsed             parser.Expr
 	prunable, timeless bool
@@ -51,7 +53,10 @@ func compile(file string, opts Options) ([]*rule, error) {
 			if err != nil {
 				return nil, fmt.Errorf("rule %s%s: %w", r.Record, r.Alert, err)
 			}
-			all = append(all, &rule{Rule: r, reads: reads(expr), parsed: expr, prunable: prunable(expr), timeless: timeless(expr)})
+			all = append(all, &rule{
+				Rule: r, id: fmt.Sprint(r.Record, r.Alert, " ", r.Labels["policy"], " ", r.Labels["spillway_action"]),
+				reads: reads(expr), parsed: expr, prunable: prunable(expr), timeless: timeless(expr),
+			})
 		}
 	}
 	return neededByAlerts(all), nil

@@ -8,6 +8,7 @@ import (
 
 	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/prometheus/model/labels"
+	"github.com/prometheus/prometheus/model/value"
 	"github.com/prometheus/prometheus/promql"
 	"github.com/prometheus/prometheus/promql/parser"
 )
@@ -74,6 +75,25 @@ func (e *Evaluator) Tick(ctx context.Context, now time.Time, metrics []*dto.Metr
 		firing, errs = append(firing, alerts...), append(errs, err)
 	}
 	return firing, errors.Join(errs...)
+}
+
+// Recorded returns what a selector such as target:spillway_late:seconds finds after
+// the last Tick, as the highest value for each target. It is for Spillway's own status
+// page: the recording rules may change from one release to the next.
+func (e *Evaluator) Recorded(selector string) (map[string]float64, error) {
+	matchers, err := e.parser.ParseMetricSelector(selector)
+	f := e.db[metricName(matchers)]
+	if err != nil || f == nil {
+		return nil, err
+	}
+	byTarget := map[string]float64{}
+	for _, s := range f.series {
+		target, v := s.labels.Get("target"), s.samples[len(s.samples)-1].v
+		if highest, found := byTarget[target]; !value.IsStaleNaN(v) && s.matches(matchers) && (!found || v > highest) {
+			byTarget[target] = v
+		}
+	}
+	return byTarget, nil
 }
 
 func (e *Evaluator) scrape(at int64, metrics []*dto.MetricFamily) {

@@ -13,6 +13,8 @@ import (
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql"
 	"github.com/prometheus/prometheus/storage"
+
+	"github.com/spillway/spillway/internal/testenv"
 )
 
 // randomScrapes makes up every metric that the rules read. Values are small, so
@@ -41,37 +43,59 @@ func (r *randomScrapes) next(policy string) (families []*dto.MetricFamily) {
 	return families
 }
 
-func TestShortcutsChangeNoResult(t *testing.T) {
-	fast, err := NewEvaluator(Options{})
-	if err != nil {
-		t.Fatal(err)
+// A comparison runs the rules with the evaluator's shortcuts and without them.
+type comparison struct {
+	t *testing.T
+	// nonEmpty counts the results that were compared, by rule.
+	nonEmpty map[string]int
+}
+
+// tick does what Evaluator.Tick does after its scrape.
+func (c comparison) tick(e *Evaluator, now time.Time) {
+	c.t.Helper()
+	for i, r := range e.rules {
+		got, err := e.evaluate(c.t.Context(), r, now)
+		want, wantErr := plainQuery(c.t, e, r.Expr, now)
+		if err != nil || wantErr != nil {
+			c.t.Fatalf("at %s, rule %s: %v; the engine alone says %v", now, r.id, err, wantErr)
+		}
+		if got, want := spell(got), spell(want); !slices.Equal(got, want) {
+			c.t.Fatalf("at %s, rule %s: got %v; the engine alone gives %v", now, r.id, got, want)
+		}
+		if c.nonEmpty[r.id] += len(got); r.Record != "" {
+			e.record(i, r, got, now.UnixMilli())
+		}
 	}
+}
+
+// Random scrapes find combinations that nobody thought of, and the promtool cases
+// reach the rules that chance does not.
+func TestShortcutsChangeNoResult(t *testing.T) {
+	testenv.Slow(t, "thousands of evaluations")
+	t.Parallel()
+	c, e := comparison{t, map[string]int{}}, newEvaluator(t, Options{})
 	scrapes := &randomScrapes{rng: rand.New(rand.NewPCG(1, 2)), values: map[string]float64{}}
-	for _, name := range slices.Sorted(maps.Keys(fast.db)) {
+	for _, name := range slices.Sorted(maps.Keys(e.db)) {
 		if strings.HasPrefix(name, "spillway_") {
 			scrapes.names = append(scrapes.names, name)
 		}
 	}
-	results := 0
 	for tick := range 300 {
 		now := time.Unix(1_700_000_000+4*int64(tick), 0)
-		fast.scrape(now.UnixMilli(), scrapes.next([]string{"rate", "rate", "step"}[tick/100]))
-		for i, r := range fast.rules {
-			got, err := fast.evaluate(t.Context(), r, now)
-			want, wantErr := plainQuery(t, fast, r.Expr, now)
-			if err != nil || wantErr != nil {
-				t.Fatalf("tick %d, rule %s%s: %v; the engine alone says %v", tick, r.Record, r.Alert, err, wantErr)
-			}
-			if got, want := spell(got), spell(want); !slices.Equal(got, want) {
-				t.Fatalf("tick %d, rule %s%s: got %v; the engine alone gives %v", tick, r.Record, r.Alert, got, want)
-			}
-			if results += len(got); r.Record != "" {
-				fast.record(i, r, got, now.UnixMilli())
-			}
-		}
+		e.scrape(now.UnixMilli(), scrapes.next([]string{"rate", "rate", "step"}[tick/100]))
+		c.tick(e, now)
 	}
-	if results < 3000 {
-		t.Errorf("only %d results were compared", results)
+	for _, test := range promtoolCases(t) {
+		e := newEvaluator(t, Options{})
+		test.replay(t, e, func(now time.Time) { c.tick(e, now) })
+	}
+	if len(c.nonEmpty) != len(e.rules) {
+		t.Errorf("%d rules have %d ids between them", len(e.rules), len(c.nonEmpty))
+	}
+	for id, n := range c.nonEmpty {
+		if n == 0 {
+			t.Errorf("the rule %s never had a result, so only nothing was compared with nothing", id)
+		}
 	}
 }
 

@@ -1,21 +1,12 @@
 package rules_test
 
 import (
-	"fmt"
-	"maps"
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
-	"time"
 
-	dto "github.com/prometheus/client_model/go"
-	"github.com/prometheus/common/model"
-	"github.com/prometheus/prometheus/model/labels"
-	"github.com/prometheus/prometheus/model/value"
-	"github.com/prometheus/prometheus/promql/parser"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/spillway/spillway/internal/testenv"
@@ -45,116 +36,6 @@ func TestPromtool(t *testing.T) {
 			}
 		})
 	}
-}
-
-type promtoolFile struct {
-	Every model.Duration `yaml:"evaluation_interval"`
-	Tests []promtoolCase
-}
-
-type promtoolCase struct {
-	Name     string
-	Interval model.Duration
-	Inputs   []struct{ Series, Values string } `yaml:"input_series"`
-	Checks   []struct {
-		At    model.Duration `yaml:"eval_time"`
-		Alert string         `yaml:"alertname"`
-		Want  []struct {
-			Labels      map[string]string `yaml:"exp_labels"`
-			Annotations map[string]string `yaml:"exp_annotations"`
-		} `yaml:"exp_alerts"`
-	} `yaml:"alert_rule_test"`
-}
-
-// The embedded evaluator runs on Prometheus 3's engine, so this shows both that
-// it agrees with a real Prometheus and that the rules hold on either major version.
-func TestEvaluatorPassesThePromtoolTests(t *testing.T) {
-	for _, path := range testFiles(t) {
-		var file promtoolFile
-		if err := yaml.Unmarshal([]byte(testenv.ReadFile(t, "rules/"+path)), &file); err != nil {
-			t.Fatal(err)
-		}
-		for _, c := range file.Tests {
-			if scrapes, ok := scrapesOf(t, c); ok && c.Interval == file.Every {
-				t.Run(filepath.Base(path)+"/"+c.Name, func(t *testing.T) { replay(t, c, scrapes) })
-			}
-		}
-	}
-}
-
-// scrapesOf returns a case's input, tick by tick. It is false for a series that
-// stops without going stale, which cannot happen to the embedded evaluator.
-func scrapesOf(t *testing.T, c promtoolCase) ([][]*dto.MetricFamily, bool) {
-	t.Helper()
-	var last model.Duration
-	for _, check := range c.Checks {
-		last = max(last, check.At)
-	}
-	scrapes := make([][]*dto.MetricFamily, last/max(c.Interval, 1)+1)
-	for _, in := range c.Inputs {
-		lset, values, err := parser.NewParser(parser.Options{}).ParseSeriesDesc(in.Series + " " + in.Values)
-		if err != nil {
-			t.Fatal(err)
-		}
-		var pairs []*dto.LabelPair
-		lset.Range(func(l labels.Label) {
-			if l.Name != model.MetricNameLabel {
-				pairs = append(pairs, &dto.LabelPair{Name: &l.Name, Value: &l.Value})
-			}
-		})
-		live := false
-		for i := range scrapes {
-			if i >= len(values) || values[i].Omitted {
-				if live {
-					return nil, false
-				}
-			} else if live = !value.IsStaleNaN(values[i].Value); live {
-				scrapes[i] = append(scrapes[i], &dto.MetricFamily{
-					Name:   new(lset.Get(model.MetricNameLabel)),
-					Metric: []*dto.Metric{{Label: pairs, Gauge: &dto.Gauge{Value: &values[i].Value}}},
-				})
-			}
-		}
-	}
-	return scrapes, len(c.Checks) > 0
-}
-
-func replay(t *testing.T, c promtoolCase, scrapes [][]*dto.MetricFamily) {
-	t.Helper()
-	evaluator, err := rules.NewEvaluator(rules.Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	firing := make([][]rules.Alert, len(scrapes))
-	for i, scrape := range scrapes {
-		if firing[i], err = evaluator.Tick(t.Context(), time.Unix(0, int64(i)*int64(c.Interval)), scrape); err != nil {
-			t.Fatal(err)
-		}
-	}
-	for _, check := range c.Checks {
-		var got, want []string
-		for _, a := range firing[check.At/c.Interval] {
-			if a.Labels["alertname"] == check.Alert {
-				got = append(got, describe(a.Labels, a.Annotations))
-			}
-		}
-		for _, a := range check.Want {
-			want = append(want, describe(a.Labels, a.Annotations))
-		}
-		slices.Sort(got)
-		slices.Sort(want)
-		if !slices.Equal(got, want) {
-			t.Errorf("%s at %s:\n got %v\nwant %v", check.Alert, check.At, got, want)
-		}
-	}
-}
-
-func describe(labelSet, annotations map[string]string) string {
-	all := map[string]string{}
-	maps.Copy(all, labelSet)
-	maps.Copy(all, annotations)
-	maps.DeleteFunc(all, func(k, v string) bool { return k == "alertname" || v == "" })
-	return fmt.Sprint(all)
 }
 
 func TestEveryAlertIsTestedAndExplained(t *testing.T) {

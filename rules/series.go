@@ -48,7 +48,10 @@ func (f *family) add(key []byte, at int64, v float64) bool {
 }
 
 func (f *family) create(key []byte, lset labels.Labels, writer int, at int64, v float64) {
-	s := &series{labels: lset, key: string(key), writer: writer, samples: []sample{{at, v}}}
+	f.insert(&series{labels: lset, key: string(key), writer: writer, samples: []sample{{at, v}}})
+}
+
+func (f *family) insert(s *series) {
 	f.byKey[s.key] = s
 	f.series = append(f.series, s)
 }

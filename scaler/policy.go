@@ -2,6 +2,9 @@ package scaler
 
 import (
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spillway/spillway/internal/base/metric"
@@ -22,11 +25,13 @@ const (
 type Policy struct {
 	Kind             string        `yaml:"kind"`
 	LatencyThreshold time.Duration `yaml:"latency_threshold"`
-	AlertInterval    time.Duration `yaml:"alert_interval"`
-	MaxWorkers       int           `yaml:"max_workers"`
-	NoDataWorkers    int           `yaml:"no_data_workers"`
-	LongJob          time.Duration `yaml:"long_job"`
-	LongJobMaxHold   time.Duration `yaml:"long_job_max_hold"`
+	// QueueThresholds replaces LatencyThreshold for the queues that it names or matches.
+	QueueThresholds map[string]time.Duration `yaml:"queue_thresholds"`
+	AlertInterval   time.Duration            `yaml:"alert_interval"`
+	MaxWorkers      int                      `yaml:"max_workers"`
+	NoDataWorkers   int                      `yaml:"no_data_workers"`
+	LongJob         time.Duration            `yaml:"long_job"`
+	LongJobMaxHold  time.Duration            `yaml:"long_job_max_hold"`
 
 	// For kind step.
 	RestoredThreshold    time.Duration `yaml:"restored_threshold"`
@@ -90,8 +95,23 @@ func (p Policy) Validate() error {
 			return check.err
 		}
 	}
+	if err := p.validateQueueThresholds(); err != nil {
+		return err
+	}
 	_, err := p.windows()
 	return err
+}
+
+func (p Policy) validateQueueThresholds() error {
+	for _, queue := range slices.Sorted(maps.Keys(p.QueueThresholds)) {
+		switch threshold := p.QueueThresholds[queue]; {
+		case queue == "" || strings.Contains(queue, ","):
+			return setting.Invalid("queue_thresholds", queue, "one queue or pattern for each time; for a comma within a name, write ?")
+		case threshold < 0 || threshold == 0 && p.Kind != policyStep:
+			return setting.Invalid(fmt.Sprintf("queue_thresholds[%.80s]", queue), threshold, "more than 0 seconds")
+		}
+	}
+	return nil
 }
 
 // A policyGauge publishes one of a policy's numbers, if the policy has it.

@@ -34,7 +34,7 @@ tests:
           - exp_labels: {target: w, severity: critical}
             exp_annotations:
               summary: "Spillway has no latency for a target."
-              description: "Nothing measures the target w. It will not shrink, and cannot grow with its load."
+              description: "Nothing measures the target w. It will not shrink, and may not grow with its load."
               runbook_url: "https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwaynodata"
 
   - name: the scaler of one target is absent
@@ -182,3 +182,93 @@ tests:
               summary: "Spillway refused its new configuration."
               description: "A reload failed. The old configuration is still in use, and the next start will fail."
               runbook_url: "https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayreloadfailed"
+
+  - name: late, and more workers do not help, under either policy
+    interval: 10s
+    input_series:
+      - {series: 'spillway_target_policy_info{target="saturated", policy="step", signal="queue"}', values: '1x60'}
+      - {series: 'spillway_target_sizing_info{target="saturated", basis="saturated"}', values: '1x60'}
+      - {series: 'spillway_target_latency_seconds{target="saturated"}', values: '60x60'}
+      - {series: 'spillway_target_latency_threshold_seconds{target="saturated"}', values: '10x60'}
+      - {series: 'spillway_target_policy_info{target="throttled", policy="rate", signal="queue"}', values: '1x60'}
+      - {series: 'spillway_target_sizing_info{target="throttled", basis="throttled"}', values: '1x60'}
+      - {series: 'spillway_target_latency_seconds{target="throttled"}', values: '60x60'}
+      - {series: 'spillway_target_latency_threshold_seconds{target="throttled"}', values: '10x60'}
+      - {series: 'spillway_target_policy_info{target="crashing", policy="rate", signal="queue"}', values: '1x60'}
+      - {series: 'spillway_target_sizing_info{target="crashing", basis="missing_workers"}', values: '1x60'}
+      - {series: 'spillway_target_latency_seconds{target="crashing"}', values: '60x60'}
+      - {series: 'spillway_target_latency_threshold_seconds{target="crashing"}', values: '10x60'}
+      - {series: 'spillway_target_policy_info{target="busy", policy="rate", signal="queue"}', values: '1x60'}
+      - {series: 'spillway_target_sizing_info{target="busy", basis="backlog"}', values: '1x60'}
+      - {series: 'spillway_target_latency_seconds{target="busy"}', values: '60x60'}
+      - {series: 'spillway_target_latency_threshold_seconds{target="busy"}', values: '10x60'}
+      - {series: 'spillway_target_policy_info{target="patient", policy="rate", signal="queue"}', values: '1x60'}
+      - {series: 'spillway_target_sizing_info{target="patient", basis="throttled"}', values: '1x60'}
+      - {series: 'spillway_target_latency_seconds{target="patient"}', values: '10x60'}
+      - {series: 'spillway_target_latency_threshold_seconds{target="patient"}', values: '10x60'}
+    alert_rule_test:
+      - {eval_time: 110s, alertname: SpillwayScalingIneffective, exp_alerts: []}
+      - eval_time: 120s
+        alertname: SpillwayScalingIneffective
+        exp_alerts:
+          - exp_labels: {target: saturated, policy: step, severity: warning}
+            exp_annotations:
+              summary: "More workers bring no more throughput."
+              description: 'The oldest job of the target saturated has waited 1m 0s, and something other than the number of workers holds the jobs up.'
+              runbook_url: "https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayscalingineffective"
+          - exp_labels: {target: throttled, policy: rate, severity: warning}
+            exp_annotations:
+              summary: "More workers bring no more throughput."
+              description: 'The oldest job of the target throttled has waited 1m 0s, and something other than the number of workers holds the jobs up.'
+              runbook_url: "https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayscalingineffective"
+          - exp_labels: {target: crashing, policy: rate, severity: warning}
+            exp_annotations:
+              summary: "More workers bring no more throughput."
+              description: 'The oldest job of the target crashing has waited 1m 0s, and something other than the number of workers holds the jobs up.'
+              runbook_url: "https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayscalingineffective"
+
+  - name: a queue that the pool does not serve
+    interval: 10s
+    input_series:
+      - {series: 'spillway_target_unserved_jobs{target="w", queue="exports"}', values: '1x6 stale'}
+    alert_rule_test:
+      - {eval_time: 50s, alertname: SpillwayQueueUnserved, exp_alerts: []}
+      - eval_time: 60s
+        alertname: SpillwayQueueUnserved
+        exp_alerts:
+          - exp_labels: {target: w, queue: exports, severity: warning}
+            exp_annotations:
+              summary: "Jobs wait in a queue that the pool does not serve."
+              description: 'The target w watches the queue "exports", whose jobs are late, but none of its workers serves it.'
+              runbook_url: "https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayqueueunserved"
+      - {eval_time: 70s, alertname: SpillwayQueueUnserved, exp_alerts: []}
+
+  - name: overdue jobs beside live workers
+    interval: 10s
+    input_series:
+      - {series: 'spillway_target_overdue_seconds{target="w"}', values: '1500x60'}
+      - {series: 'spillway_target_latency_ratio{target="w"}', values: '144x12 0.4'}
+      - {series: 'spillway_target_processes{target="w"}', values: '2x60'}
+    alert_rule_test:
+      - {eval_time: 110s, alertname: SpillwayOverdueDespiteWorkers, exp_alerts: []}
+      - eval_time: 120s
+        alertname: SpillwayOverdueDespiteWorkers
+        exp_alerts:
+          - exp_labels: {target: w, severity: warning}
+            exp_annotations:
+              summary: "Jobs are due, and the workers do not move them to their queue."
+              description: 'A scheduled or retried job of the target w has been due for 25m 0s, though workers are running.'
+              runbook_url: "https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayoverduedespiteworkers"
+      - {eval_time: 130s, alertname: SpillwayOverdueDespiteWorkers, exp_alerts: []}
+
+  - name: at the maximum, with a queue that is within its own threshold
+    interval: 10s
+    input_series:
+      - {series: 'spillway_target_workers{target="w"}', values: '3x60'}
+      - {series: 'spillway_target_max_workers{target="w"}', values: '3x60'}
+      - {series: 'spillway_target_latency_threshold_seconds{target="w"}', values: '10x60'}
+      - {series: 'spillway_target_latency_seconds{target="w"}', values: '600x60'}
+      - {series: 'spillway_target_queue_threshold_seconds{target="w", queue="slow"}', values: '3600x60'}
+      - {series: 'spillway_target_queue_latency_seconds{target="w", queue="slow"}', values: '600x60'}
+    alert_rule_test:
+      - {eval_time: 400s, alertname: SpillwayAtMaximumAndLate, exp_alerts: []}

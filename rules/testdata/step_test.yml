@@ -454,21 +454,170 @@ tests:
       - {eval_time: 200s, alertname: SpillwayScaleToFloor, exp_alerts: []}
       - {eval_time: 200s, alertname: SpillwayScaleDown, exp_alerts: []}
 
-  - name: the heartbeat is a new alert every ten seconds, while a scaler is scraped
+  - name: each queue is held to its own threshold
     interval: 10s
     input_series:
-      - {series: 'spillway_target_policy_info{job="any", instance="a", target="w", policy="step", signal="queue"}', values: '1 1 stale'}
+      - {series: 'spillway_target_policy_info{target="w", policy="step", signal="queue"}', values: '1x60'}
+      - {series: 'spillway_target_revision{target="w"}', values: '7x60'}
+      - {series: 'spillway_target_held{target="w"}', values: '0x60'}
+      - {series: 'spillway_target_workers{target="w"}', values: '1x60'}
+      - {series: 'spillway_target_min_workers{target="w"}', values: '1x60'}
+      - {series: 'spillway_target_max_workers{target="w"}', values: '3x60'}
+      - {series: 'spillway_target_latency_threshold_seconds{target="w"}', values: '10x60'}
+      - {series: 'spillway_target_latency_seconds{target="w"}', values: '600x60'}
+      - {series: 'spillway_target_depth{target="w"}', values: '0x60'}
+      - {series: 'spillway_target_last_scale_up_timestamp_seconds{target="w"}', values: '-1000x60'}
+      - {series: 'spillway_target_alert_interval_seconds{target="w"}', values: '60x60'}
+      - {series: 'spillway_target_restored_threshold_seconds{target="w"}', values: '0x60'}
+      - {series: 'spillway_target_queue_threshold_seconds{target="w", queue="fast"}', values: '5x60'}
+      - {series: 'spillway_target_queue_threshold_seconds{target="w", queue="slow"}', values: '3600x60'}
+      - {series: 'spillway_target_queue_latency_seconds{target="w", queue="fast"}', values: '5 5.1 0'}
+      - {series: 'spillway_target_queue_latency_seconds{target="w", queue="slow"}', values: '3600 600 3601'}
+    alert_rule_test:
+      - {eval_time: 0s, alertname: SpillwayScaleUp, exp_alerts: []}
+      - eval_time: 10s
+        alertname: SpillwayScaleUp
+        exp_alerts:
+          - exp_labels: {target: w, revision: "7", policy: step, spillway_action: scale_up}
+            exp_annotations: {summary: Add workers., workers: ""}
+      - eval_time: 20s
+        alertname: SpillwayScaleUp
+        exp_alerts:
+          - exp_labels: {target: w, revision: "7", policy: step, spillway_action: scale_up}
+            exp_annotations: {summary: Add workers., workers: ""}
+
+  - name: only a queue that was late in the event holds it open
+    interval: 10s
+    input_series:
+      - {series: 'spillway_target_policy_info{target="w", policy="step", signal="queue"}', values: '1x60'}
+      - {series: 'spillway_target_revision{target="w"}', values: '7x60'}
+      - {series: 'spillway_target_held{target="w"}', values: '0x60'}
+      - {series: 'spillway_target_workers{target="w"}', values: '2x60'}
+      - {series: 'spillway_target_min_workers{target="w"}', values: '1x60'}
+      - {series: 'spillway_target_max_workers{target="w"}', values: '3x60'}
+      - {series: 'spillway_target_latency_threshold_seconds{target="w"}', values: '10x60'}
+      - {series: 'spillway_target_latency_seconds{target="w"}', values: '600x60'}
+      - {series: 'spillway_target_depth{target="w"}', values: '1x60'}
+      - {series: 'spillway_target_last_scale_up_timestamp_seconds{target="w"}', values: '-1000x60'}
+      - {series: 'spillway_target_alert_interval_seconds{target="w"}', values: '60x60'}
+      - {series: 'spillway_target_restored_threshold_seconds{target="w"}', values: '0x60'}
+      - {series: 'spillway_target_queue_threshold_seconds{target="w", queue="fast"}', values: '5x60'}
+      - {series: 'spillway_target_queue_threshold_seconds{target="w", queue="slow"}', values: '3600x60'}
+      - {series: 'spillway_target_queue_latency_seconds{target="w", queue="fast"}', values: '6 3 0'}
+      - {series: 'spillway_target_queue_latency_seconds{target="w", queue="slow"}', values: '600x60'}
+    alert_rule_test:
+      - {eval_time: 0s, alertname: SpillwayScaleDown, exp_alerts: []}
+      - {eval_time: 10s, alertname: SpillwayScaleDown, exp_alerts: []}
+      - eval_time: 20s
+        alertname: SpillwayScaleDown
+        exp_alerts:
+          - exp_labels: {target: w, revision: "7", policy: step, spillway_action: scale_down}
+            exp_annotations: {summary: Remove workers., workers: "", measured_at: "20.000"}
+
+  - name: a patient queue that was late holds it open too
+    interval: 10s
+    input_series:
+      - {series: 'spillway_target_policy_info{target="w", policy="step", signal="queue"}', values: '1x60'}
+      - {series: 'spillway_target_revision{target="w"}', values: '7x60'}
+      - {series: 'spillway_target_held{target="w"}', values: '0x60'}
+      - {series: 'spillway_target_workers{target="w"}', values: '2x60'}
+      - {series: 'spillway_target_min_workers{target="w"}', values: '1x60'}
+      - {series: 'spillway_target_max_workers{target="w"}', values: '3x60'}
+      - {series: 'spillway_target_latency_threshold_seconds{target="w"}', values: '10x60'}
+      - {series: 'spillway_target_latency_seconds{target="w"}', values: '600x60'}
+      - {series: 'spillway_target_depth{target="w"}', values: '1x60'}
+      - {series: 'spillway_target_last_scale_up_timestamp_seconds{target="w"}', values: '-1000x60'}
+      - {series: 'spillway_target_alert_interval_seconds{target="w"}', values: '60x60'}
+      - {series: 'spillway_target_restored_threshold_seconds{target="w"}', values: '0x60'}
+      - {series: 'spillway_target_queue_threshold_seconds{target="w", queue="fast"}', values: '5x60'}
+      - {series: 'spillway_target_queue_threshold_seconds{target="w", queue="slow"}', values: '3600x60'}
+      - {series: 'spillway_target_queue_latency_seconds{target="w", queue="fast"}', values: '1x60'}
+      - {series: 'spillway_target_queue_latency_seconds{target="w", queue="slow"}', values: '3601 600 0'}
+    alert_rule_test:
+      - {eval_time: 10s, alertname: SpillwayScaleDown, exp_alerts: []}
+      - eval_time: 20s
+        alertname: SpillwayScaleDown
+        exp_alerts:
+          - exp_labels: {target: w, revision: "7", policy: step, spillway_action: scale_down}
+            exp_annotations: {summary: Remove workers., workers: "", measured_at: "20.000"}
+
+  - name: that is forgotten when the event ends
+    interval: 10s
+    input_series:
+      - {series: 'spillway_target_policy_info{target="w", policy="step", signal="queue"}', values: '1x60'}
+      - {series: 'spillway_target_revision{target="w"}', values: '7x60'}
+      - {series: 'spillway_target_held{target="w"}', values: '0x60'}
+      - {series: 'spillway_target_workers{target="w"}', values: '2x60'}
+      - {series: 'spillway_target_min_workers{target="w"}', values: '1x60'}
+      - {series: 'spillway_target_max_workers{target="w"}', values: '3x60'}
+      - {series: 'spillway_target_latency_threshold_seconds{target="w"}', values: '10x60'}
+      - {series: 'spillway_target_latency_seconds{target="w"}', values: '600x60'}
+      - {series: 'spillway_target_depth{target="w"}', values: '1 0 1'}
+      - {series: 'spillway_target_last_scale_up_timestamp_seconds{target="w"}', values: '-1000x60'}
+      - {series: 'spillway_target_alert_interval_seconds{target="w"}', values: '60x60'}
+      - {series: 'spillway_target_restored_threshold_seconds{target="w"}', values: '0x60'}
+      - {series: 'spillway_target_queue_threshold_seconds{target="w", queue="fast"}', values: '5x60'}
+      - {series: 'spillway_target_queue_threshold_seconds{target="w", queue="slow"}', values: '3600x60'}
+      - {series: 'spillway_target_queue_latency_seconds{target="w", queue="fast"}', values: '0x60'}
+      - {series: 'spillway_target_queue_latency_seconds{target="w", queue="slow"}', values: '3601 600 600'}
+    alert_rule_test:
+      - {eval_time: 0s, alertname: SpillwayScaleDown, exp_alerts: []}
+      - eval_time: 20s
+        alertname: SpillwayScaleDown
+        exp_alerts:
+          - exp_labels: {target: w, revision: "7", policy: step, spillway_action: scale_down}
+            exp_annotations: {summary: Remove workers., workers: "", measured_at: "20.000"}
+
+  - name: a late queue holds it open, though it is below the restored threshold
+    interval: 10s
+    input_series:
+      - {series: 'spillway_target_policy_info{target="w", policy="step", signal="queue"}', values: '1x60'}
+      - {series: 'spillway_target_revision{target="w"}', values: '7x60'}
+      - {series: 'spillway_target_held{target="w"}', values: '0x60'}
+      - {series: 'spillway_target_workers{target="w"}', values: '2x60'}
+      - {series: 'spillway_target_min_workers{target="w"}', values: '1x60'}
+      - {series: 'spillway_target_max_workers{target="w"}', values: '3x60'}
+      - {series: 'spillway_target_latency_threshold_seconds{target="w"}', values: '10x60'}
+      - {series: 'spillway_target_latency_seconds{target="w"}', values: '600x60'}
+      - {series: 'spillway_target_depth{target="w"}', values: '1x60'}
+      - {series: 'spillway_target_last_scale_up_timestamp_seconds{target="w"}', values: '-1000x60'}
+      - {series: 'spillway_target_alert_interval_seconds{target="w"}', values: '60x60'}
+      - {series: 'spillway_target_restored_threshold_seconds{target="w"}', values: '8x60'}
+      - {series: 'spillway_target_queue_threshold_seconds{target="w", queue="fast"}', values: '5x60'}
+      - {series: 'spillway_target_queue_threshold_seconds{target="w", queue="slow"}', values: '3600x60'}
+      - {series: 'spillway_target_queue_latency_seconds{target="w", queue="fast"}', values: '6 5'}
+      - {series: 'spillway_target_queue_latency_seconds{target="w", queue="slow"}', values: '0x60'}
+    alert_rule_test:
+      - {eval_time: 0s, alertname: SpillwayScaleDown, exp_alerts: []}
+      - eval_time: 10s
+        alertname: SpillwayScaleDown
+        exp_alerts:
+          - exp_labels: {target: w, revision: "7", policy: step, spillway_action: scale_down}
+            exp_annotations: {summary: Remove workers., workers: "", measured_at: "10.000"}
+
+  - name: the heartbeat is the next of eight alerts every ten seconds, while a scaler is scraped
+    interval: 10s
+    input_series:
+      - {series: 'spillway_target_policy_info{target="w", policy="step", signal="queue"}', values: '1x8 stale'}
     alert_rule_test:
       - eval_time: 0s
         alertname: SpillwayHeartbeat
         exp_alerts:
-          - exp_labels: {spillway_heartbeat: "0"}
-            exp_annotations:
-              summary: "The alert pipeline is alive."
+          - exp_labels: {spillway_heartbeat: "1"}
+            exp_annotations: {summary: The alert pipeline is alive., sent_at: "0"}
       - eval_time: 10s
         alertname: SpillwayHeartbeat
         exp_alerts:
-          - exp_labels: {spillway_heartbeat: "10"}
-            exp_annotations:
-              summary: "The alert pipeline is alive."
-      - {eval_time: 20s, alertname: SpillwayHeartbeat, exp_alerts: []}
+          - exp_labels: {spillway_heartbeat: "2"}
+            exp_annotations: {summary: The alert pipeline is alive., sent_at: "10"}
+      - eval_time: 70s
+        alertname: SpillwayHeartbeat
+        exp_alerts:
+          - exp_labels: {spillway_heartbeat: "8"}
+            exp_annotations: {summary: The alert pipeline is alive., sent_at: "70"}
+      - eval_time: 80s
+        alertname: SpillwayHeartbeat
+        exp_alerts:
+          - exp_labels: {spillway_heartbeat: "1"}
+            exp_annotations: {summary: The alert pipeline is alive., sent_at: "80"}
+      - {eval_time: 90s, alertname: SpillwayHeartbeat, exp_alerts: []}

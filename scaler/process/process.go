@@ -70,7 +70,7 @@ func New(cfg Config, log *slog.Logger) (scaler.Provider, error) {
 		return nil, fmt.Errorf("the process provider needs a shell, to stop workers that outlive Spillway: %w", err)
 	}
 	return &pool{
-		spec:    spec{args: args, env: env, dir: cfg.Dir, grace: cmp.Or(cfg.GracePeriod, defaultGrace)},
+		spec:    spec{args: args, env: env, dir: cfg.Dir, grace: cmp.Or(cfg.GracePeriod, defaultGrace), groups: &processGroups{}},
 		initial: initial,
 		log:     log,
 	}, nil

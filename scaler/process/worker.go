@@ -40,6 +40,7 @@ type spec struct {
 	args, env []string
 	dir       string
 	grace     time.Duration
+	groups    *processGroups
 }
 
 // run runs one worker until it exits or ctx ends, and returns why it ended once
@@ -58,6 +59,7 @@ func (s spec) run(ctx context.Context, log *slog.Logger) error {
 	if err := cmd.Start(); err != nil {
 		return err
 	}
+	defer s.groups.add(cmd.Process.Pid)()
 	log = log.With("pid", cmd.Process.Pid)
 	log.Info("Started a worker")
 

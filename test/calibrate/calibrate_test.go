@@ -46,17 +46,17 @@ func TestSimulatorAgreesWithSidekiq(t *testing.T) {
 	o := sim.DefaultOptions()
 	o.MaxWorkers, o.Heartbeat = 10, 5*time.Second // Debian's Sidekiq is 6.
 
-	world := runSidekiq(t, l, o)
-	t.Logf("Sidekiq:   %.1f%% late, %.0f worker-seconds, changes %v, boot %s", 100*world.late, world.workerSeconds, world.actions, world.boot)
+	actual := runSidekiq(t, l, o)
+	t.Logf("Sidekiq:   %.1f%% late, %.0f worker-seconds, changes %v, boot %s", 100*actual.late, actual.workerSeconds, actual.actions, actual.boot)
 
 	// The boot time is the one thing that the simulator is told of that run.
-	o.Boot = world.boot
+	o.Boot = actual.boot
 	result, err := sim.Run(t.Context(), sim.Rate, []load.Load{l}, o, func(float64) {})
 	must(t, err)
 	late, workerSeconds := result.Total.LateRatio(), result.Total.WorkerHours*3600
 	t.Logf("Simulator: %.1f%% late, %.0f worker-seconds, changes %v", 100*late, workerSeconds, result.Total.Actions)
 
-	if math.Abs(late-world.late) > 0.05 || math.Abs(workerSeconds/world.workerSeconds-1) > 0.15 {
+	if math.Abs(late-actual.late) > 0.05 || math.Abs(workerSeconds/actual.workerSeconds-1) > 0.15 {
 		t.Error("the two are more than 5 points of late jobs, or 15% of worker-time, apart")
 	}
 }
@@ -86,7 +86,7 @@ func runSidekiq(t *testing.T, l load.Load, o sim.Options) measured {
 	})
 	policy := scaler.DefaultPolicy(sim.Rate)
 	policy.MaxWorkers = o.MaxWorkers
-	loop, err := sim.NewLoop(source, provider, policy, time.Now, false)
+	loop, err := sim.NewSpillway(sim.Setup{Source: source, Provider: provider, Policy: policy, Now: time.Now, Every: o.Tick})
 	must(t, err)
 
 	var m measured

@@ -74,20 +74,20 @@ func build(text string) error {
 			env[name] = "postgres://127.0.0.1:1"
 		}
 	}
-	cfg, err := config.Parse([]byte(text), env)
+	cfg, err := config.Parse([]byte(text), env, kinds.Builtin())
 	if err != nil {
 		return err
 	}
 	_, _, err = cfg.State()
 	errs := []error{err}
 	for _, s := range cfg.Sources {
-		_, err := kinds.Builtin().NewSource(s.Part)
+		_, err := kinds.Builtin().NewSource(s.Kind, s.Settings)
 		errs = append(errs, err)
 	}
 	for _, target := range cfg.Targets {
-		_, err := kinds.Builtin().NewProvider(target.Provider, slog.New(slog.DiscardHandler))
+		_, err := kinds.Builtin().NewProvider(target.Provider.Kind, target.Provider.Settings, slog.New(slog.DiscardHandler))
 		// The programs that an example names are the reader's.
-		if target.Provider.Kind != "log" && !errors.Is(err, exec.ErrNotFound) && !errors.Is(err, fs.ErrNotExist) {
+		if !target.Provider.LogsOnly && !errors.Is(err, exec.ErrNotFound) && !errors.Is(err, fs.ErrNotExist) {
 			errs = append(errs, err)
 		}
 	}
@@ -135,7 +135,10 @@ func TestEverySettingIsDocumented(t *testing.T) {
 		}
 		mentions(t, page, append(keys(t, "sources: {s: {kind: "+kind+", %s}}"), kind)...)
 	}
-	for kind := range kinds.Builtin().Providers {
+	for kind, description := range kinds.Builtin().Providers {
+		if description.LogsOnly {
+			continue
+		}
 		mentions(t, "providers.md", append(keys(t, "targets: {w: {provider: {kind: "+kind+", %s}}}"), kind)...)
 	}
 	for _, name := range config.Variables() {

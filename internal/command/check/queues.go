@@ -40,12 +40,46 @@ func (c *checker) queues() {
 				"start the app, and give its limiter that name and that Redis")
 		}
 		c.missingQueues(t, known[t.Source], now.QueueCount)
+		if len(t.Policy.QueueThresholds) > 0 {
+			c.unusedThresholds(t, known[t.Source])
+		}
+		if t.Limiter == "" && t.Policy.Kind == "rate" && t.Policy.MinWorkers == 0 && now.BusySlots == nil {
+			c.warn(subject, fmt.Sprintf("the source %s does not show running jobs, so the last worker will never go", t.Source),
+				"make the source count running jobs, or set min_workers to 1")
+		}
 		// A pool at 0 is meant to have no workers.
 		if names := unserved[t.Name]; len(names) > 0 && (now.Workers == nil || *now.Workers > 0) {
-			c.warn(subject, fmt.Sprintf("no worker serves %s: one job there would hold the pool at its maximum", status.Some(names)),
+			c.warn(subject, fmt.Sprintf("no worker serves %s: a job there would never run", status.Some(names)),
 				"start a worker for each, or list it under exclude_queues in a configuration file")
 		}
 	}
+}
+
+// unusedThresholds warns of a threshold that applies to none of the target's queues. A
+// misspelt one would leave its queue with another.
+func (c *checker) unusedThresholds(t config.Target, known map[string]bool) {
+	watched := slices.DeleteFunc(slices.Sorted(maps.Keys(known)), func(queue string) bool {
+		return !slices.Contains(c.Watchers.Of(t.Source, queue), t.Name)
+	})
+	for _, name := range slices.Sorted(maps.Keys(t.Policy.QueueThresholds)) {
+		var key glob.Selector
+		key.Add([]string{name}, nil)
+		if slices.ContainsFunc(watched, func(queue string) bool { return len(key.Watchers(queue)) > 0 }) {
+			continue
+		}
+		c.warn("target "+t.Name, fmt.Sprintf("the threshold for %.80q applies to no queue that it watches", name),
+			correction(name, watched, c.where("targets."+t.Name+".policy.queue_thresholds", "")))
+	}
+}
+
+// correction is the fix for a queue's name that is not among the known ones.
+func correction(name string, known []string, where string) string {
+	if len(known) <= maxGuesses {
+		if guess := setting.Closest(name, known); guess != "" {
+			return fmt.Sprintf("did you mean %q? Correct %s", guess, where)
+		}
+	}
+	return "unless the queue is just idle, correct " + where
 }
 
 // queueNames returns the queues that a source lists, or that its workers name.
@@ -71,13 +105,7 @@ func (c *checker) missingQueues(t config.Target, known map[string]bool, watched 
 		if glob.IsPattern(name) || known[name] {
 			continue
 		}
-		fix := "unless the queue is just idle, correct " + where
-		if len(known) <= maxGuesses {
-			if guess := setting.Closest(name, slices.Sorted(maps.Keys(known))); guess != "" {
-				fix = fmt.Sprintf("did you mean %q? Correct %s", guess, where)
-			}
-		}
-		c.warn(subject, fmt.Sprintf("the source %s has no queue %q, so it reads as empty", t.Source, name), fix)
+		c.warn(subject, fmt.Sprintf("the source %s has no queue %q, so it reads as empty", t.Source, name), correction(name, slices.Sorted(maps.Keys(known)), where))
 	}
 	switch {
 	case t.Limiter != "", watched > 0:

@@ -169,7 +169,7 @@ func names(values []string) (list []string) {
 }
 
 func (s *simulation) takeTarget() error {
-	cfg, err := config.Load(s.configFile, s.Env)
+	cfg, err := config.Load(s.configFile, s.Env, s.Kinds)
 	if err != nil {
 		return err
 	}

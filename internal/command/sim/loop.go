@@ -2,76 +2,61 @@ package sim
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-
 	"github.com/spillway/spillway/exporter"
 	"github.com/spillway/spillway/internal/command/sim/world"
+	"github.com/spillway/spillway/internal/service/loop"
 	"github.com/spillway/spillway/internal/service/store"
 	"github.com/spillway/spillway/rules"
 	"github.com/spillway/spillway/scaler"
 )
 
-const targetName = "worker"
-
-// A Loop is Spillway itself, for one target: the exporter, the shipped rules and
-// the scaler, on a clock that the caller supplies.
-type Loop struct {
-	exporter  *exporter.Exporter
-	evaluator *rules.Evaluator
-	scaler    *scaler.Scaler
-	now       func() time.Time
+// A Spillway is the loop of "spillway run" around one target, on a clock that the
+// caller supplies.
+type Spillway struct {
+	loop   *loop.Loop
+	scaler *scaler.Scaler
+	every  time.Duration
 }
 
-// NewLoop wires a source and a provider to a policy. With forPeople, the alerts
-// that decide nothing are evaluated too.
-func NewLoop(source exporter.Source, provider scaler.Provider, policy scaler.Policy, now func() time.Time, forPeople bool) (*Loop, error) {
+// A Setup is the one target of a Spillway.
+type Setup struct {
+	Source   exporter.Source
+	Provider scaler.Provider
+	Policy   scaler.Policy
+	Now      func() time.Time
+	// Every is the time between two calls of Tick.
+	Every time.Duration
+	// Alerts says that the alerts for people are evaluated too.
+	Alerts bool
+}
+
+// NewSpillway wires a source and a provider to a policy.
+func NewSpillway(setup Setup) (*Spillway, error) {
 	quiet := slog.New(slog.DiscardHandler)
-	evaluator, err := rules.NewEvaluator(rules.Options{Policies: []string{policy.Kind}, DecisionsOnly: !forPeople})
-	if err != nil {
-		return nil, err
-	}
-	l := &Loop{
-		exporter:  exporter.New(map[string]exporter.Source{"jobs": source}, []exporter.Target{{Name: targetName, Source: "jobs"}}, quiet, now),
-		evaluator: evaluator,
-		scaler:    scaler.New(scaler.Options{Store: &store.Memory{}, Logger: quiet, Now: now}),
-		now:       now,
-	}
-	return l, l.scaler.SetTargets([]scaler.Target{{Name: targetName, Policy: policy, Provider: provider, Pool: "simulated"}})
+	s := &Spillway{scaler: scaler.New(scaler.Options{Store: &store.Memory{}, Logger: quiet, Now: setup.Now}), every: setup.Every}
+	s.loop = loop.New(loop.Options{Measures: true, Evaluates: true, DecisionsOnly: !setup.Alerts, Scaler: s.scaler, Logger: quiet, Now: setup.Now})
+	return s, s.loop.Configure(loop.Config{
+		PollInterval: setup.Every,
+		Sources:      map[string]loop.Source{"jobs": {Reader: setup.Source}},
+		Targets: []loop.Target{{
+			Source: "jobs", Target: scaler.Target{Name: "worker", Policy: setup.Policy, Provider: setup.Provider, Pool: "simulated"},
+		}},
+	})
 }
 
-// Tick measures, decides and acts once. It returns the alerts that fired.
-func (l *Loop) Tick(ctx context.Context) ([]rules.Alert, error) {
-	l.scaler.Sync(ctx)
-	// A source that fails is part of what the rules are shown.
-	reading, _ := l.exporter.Read(ctx)
-	registry := prometheus.NewRegistry()
-	if err := errors.Join(registry.Register(reading), registry.Register(l.scaler)); err != nil {
-		return nil, err
-	}
-	metrics, err := registry.Gather()
-	if err != nil {
-		return nil, err
-	}
-	alerts, err := l.evaluator.Tick(ctx, l.now(), metrics)
-	for _, a := range alerts {
-		l.scaler.Handle(ctx, a.Labels, a.Annotations)
-	}
+// Tick measures, decides and acts once. It returns the alerts for people that fire.
+func (s *Spillway) Tick(ctx context.Context) ([]rules.Alert, error) {
+	s.scaler.Sync(ctx)
+	_, alerts, err := s.loop.Tick(ctx, time.Minute)
 	return alerts, err
 }
 
-// shipped lets a Loop size the model.
-type shipped struct {
-	*Loop
-	every time.Duration
-}
+func (s *Spillway) interval() time.Duration { return s.every }
 
-func (s shipped) interval() time.Duration { return s.every }
-
-func (s shipped) act(ctx context.Context, _ *world.World) error {
+func (s *Spillway) act(ctx context.Context, _ *world.World) error {
 	_, err := s.Tick(ctx)
 	return err
 }

@@ -18,10 +18,10 @@ const (
 	minute = time.Minute
 )
 
-// A trial is the whole loop around a model whose workers finish 5 jobs a second.
+// A trial is the whole loop around a world whose workers finish 5 jobs a second.
 type trial struct {
 	load   load.Load
-	model  world.Config
+	world  world.Config
 	policy scaler.Policy
 	tick   time.Duration
 	start  time.Time
@@ -42,7 +42,7 @@ type phase struct {
 
 func newTrial(workers int, phases ...phase) *trial {
 	tr := &trial{
-		model: world.Config{
+		world: world.Config{
 			Seed: 7, Workers: workers, Concurrency: 5, Boot: 20 * second, Heartbeat: 10 * second,
 			JobTime: world.LogNormal(second, 0.5), Late: 10 * second,
 		},
@@ -74,8 +74,11 @@ type outcome struct {
 
 func (tr *trial) run(t *testing.T) outcome {
 	t.Helper()
-	tr.m = world.New(tr.load, tr.model)
-	loop, err := NewLoop(tr, tr.m, tr.policy, func() time.Time { return tr.start.Add(tr.m.Now()) }, tr.alerts)
+	tr.m = world.New(tr.load, tr.world)
+	loop, err := NewSpillway(Setup{
+		Source: tr, Provider: tr.m, Policy: tr.policy, Every: tr.tick, Alerts: tr.alerts,
+		Now: func() time.Time { return tr.start.Add(tr.m.Now()) },
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -91,7 +94,7 @@ func (tr *trial) run(t *testing.T) outcome {
 			}
 		}
 	}
-	o := outcome{tr.m.Finish(), tr.model.Workers}
+	o := outcome{tr.m.Finish(), tr.world.Workers}
 	t.Logf("%.1f%% late, %.2f worker-hours, changes %v", 100*o.LateRatio(), o.WorkerHours, o.Actions)
 	return o
 }
@@ -126,7 +129,7 @@ func withoutSlots(_ time.Duration, s *exporter.Snapshot) error {
 }
 
 func withoutWorkers(now time.Duration, s *exporter.Snapshot) error {
-	s.Queues[0].RunningJobs = 0
+	s.Queues[0].RunningJobs, s.RunningKnown = 0, false
 	return withoutSlots(now, s)
 }
 
@@ -201,7 +204,7 @@ func TestOneMoveBeforeJobsAreLate(t *testing.T) {
 			}
 			// The load needs 10. No more are added while those boot.
 			first := o.Actions[0]
-			o.stays(t, first.At, first.At+tr.model.Boot, first.Workers, first.Workers)
+			o.stays(t, first.At, first.At+tr.world.Boot, first.Workers, first.Workers)
 			o.stays(t, first.At, 4*minute, 10, 20)
 		})
 	}
@@ -210,7 +213,7 @@ func TestOneMoveBeforeJobsAreLate(t *testing.T) {
 func TestSlowBootIsNotAnsweredWithTheMaximum(t *testing.T) {
 	t.Parallel()
 	tr := newTrial(3, phase{2 * minute, 12}, phase{9 * minute, 40})
-	tr.model.Boot = 90 * second
+	tr.world.Boot = 90 * second
 	o := tr.run(t)
 	o.stays(t, 2*minute+15*second, 9*minute, 8, 24)
 	o.stays(t, 8*minute, 9*minute, 8, 10)
@@ -219,7 +222,7 @@ func TestSlowBootIsNotAnsweredWithTheMaximum(t *testing.T) {
 func TestSlowJobsGetNoMoreSlotsThanThereAreJobs(t *testing.T) {
 	t.Parallel()
 	tr := newTrial(1, phase{minute, 0}, phase{minute + second, 30}, phase{9 * minute, 0})
-	tr.model.JobTime = world.LogNormal(3*minute, 0)
+	tr.world.JobTime = world.LogNormal(3*minute, 0)
 	o := tr.run(t)
 	o.stays(t, minute+15*second, 4*minute, 6, 6)
 	o.stays(t, 8*minute, 9*minute, 1, 1)
@@ -228,7 +231,7 @@ func TestSlowJobsGetNoMoreSlotsThanThereAreJobs(t *testing.T) {
 func TestWorkersOfOneThreadDoNotFlap(t *testing.T) {
 	t.Parallel()
 	tr := newTrial(6, phase{30 * minute, 0.25})
-	tr.model.Concurrency, tr.model.JobTime, tr.tick = 1, world.LogNormal(20*second, 0.5), 5*second
+	tr.world.Concurrency, tr.world.JobTime, tr.tick = 1, world.LogNormal(20*second, 0.5), 5*second
 	if o := tr.run(t); len(o.Actions) > 15 || o.LateRatio() > 0.15 {
 		t.Errorf("%d changes in half an hour, and %.0f%% late", len(o.Actions), 100*o.LateRatio())
 	}
@@ -247,7 +250,7 @@ func TestLongJobsHoldThePool(t *testing.T) {
 	t.Parallel()
 	longJobs := func(hold time.Duration) *trial {
 		tr := newTrial(4, phase{second, 4}, phase{35 * minute, 0})
-		tr.model.JobTime, tr.tick = world.LogNormal(30*minute, 0), 15*second
+		tr.world.JobTime, tr.tick = world.LogNormal(30*minute, 0), 15*second
 		tr.policy.LongJob, tr.policy.LongJobMaxHold = 20*second, hold
 		return tr
 	}
@@ -263,7 +266,7 @@ func TestLongJobsHoldThePool(t *testing.T) {
 	})
 	t.Run("under step", func(t *testing.T) {
 		tr := newTrial(1, phase{second, 6}, phase{15 * minute, 0})
-		tr.model.JobTime, tr.tick = world.LogNormal(10*minute, 0), 15*second
+		tr.world.JobTime, tr.tick = world.LogNormal(10*minute, 0), 15*second
 		tr.policy = scaler.DefaultPolicy(Step)
 		tr.policy.LongJob = 20 * second
 		o := tr.run(t)
@@ -302,7 +305,7 @@ func TestWakesFromZeroAndReturns(t *testing.T) {
 	}
 	t.Run("not under a trickle that no heartbeat sees at work", func(t *testing.T) {
 		tr := newTrial(1, phase{6 * minute, 0.1})
-		tr.policy.MinWorkers, tr.model.JobTime = 0, world.LogNormal(time.Millisecond, 0)
+		tr.policy.MinWorkers, tr.world.JobTime = 0, world.LogNormal(time.Millisecond, 0)
 		tr.run(t).stays(t, 0, 6*minute, 1, 1)
 	})
 }
@@ -341,8 +344,12 @@ func TestNoThroughputGainIsReported(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			tr := newTrial(3, phase{minute, 12}, phase{10 * minute, 80})
-			tr.model.JobTime, tr.distort, tr.alerts, tr.policy.MaxWorkers = tc.jobTime, tc.distort, true, 12
-			tr.run(t).stays(t, 3*minute, 10*minute, 12, 12)
+			tr.world.JobTime, tr.distort, tr.alerts, tr.policy.MaxWorkers = tc.jobTime, tc.distort, true, 12
+			if o := tr.run(t); tc.want {
+				o.stays(t, 3*minute, 7*minute, 3, 4)
+			} else {
+				o.stays(t, 3*minute, 10*minute, 12, 12)
+			}
 			if _, got := tr.fired["SpillwayScalingIneffective"]; got != tc.want {
 				t.Errorf("fired: %v", tr.fired)
 			}

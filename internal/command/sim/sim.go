@@ -27,7 +27,7 @@ const (
 // Policies returns the names of all policies.
 func Policies() []string { return []string{Rate, Step, WebhookDB, HPA, LatencyBand} }
 
-// maxSlots bounds the threads of a full pool, and so the model's memory.
+// maxSlots bounds the threads of a full pool, and so the world's memory.
 const maxSlots = 100_000
 
 // Options describe the workers, their jobs, and what the policies are asked for.
@@ -154,14 +154,16 @@ func (o Options) replay(ctx context.Context, policy string, tuning int, l load.L
 		if start.IsZero() {
 			start = time.Date(2024, time.January, 1, 0, 0, 0, 0, time.UTC) // A Monday.
 		}
-		loop, err := NewLoop(m, m, o.policy(policy), func() time.Time { return start.Add(m.Now()) }, false)
+		spillway, err := NewSpillway(Setup{
+			Source: m, Provider: m, Policy: o.policy(policy), Every: o.Tick, Now: func() time.Time { return start.Add(m.Now()) },
+		})
 		if err != nil {
 			return nil, err
 		}
-		c = shipped{loop, o.Tick}
+		c = spillway
 	}
 
-	// The model moves in short steps, so that the charts show the same detail
+	// The world moves in short steps, so that the charts show the same detail
 	// for every policy.
 	const step = 2 * time.Second
 	for next := time.Duration(0); m.Now() < l.Length(); {
@@ -184,7 +186,8 @@ func (o Options) policy(kind string) scaler.Policy {
 	if p.Kind != kind {
 		p = scaler.DefaultPolicy(kind)
 	}
-	p.LatencyThreshold, p.MaxWorkers = o.LatencyThreshold, o.MaxWorkers
+	// The world has one queue, which is held to the threshold that lateness is scored by.
+	p.LatencyThreshold, p.QueueThresholds, p.MaxWorkers = o.LatencyThreshold, nil, o.MaxWorkers
 	if kind == Rate {
 		p.MinWorkers = o.MinWorkers
 	} else {

@@ -1,13 +1,12 @@
 // Package app puts the exporter, the evaluator and the scaler together from a
-// configuration, and runs them. It is the one place, beside the simulator, that
-// knows both halves.
+// configuration, and runs them in real time behind their routes.
 package app
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -16,10 +15,10 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/spillway/spillway/internal/base/metric"
-	"github.com/spillway/spillway/internal/base/secret"
 	"github.com/spillway/spillway/internal/base/setting"
 	"github.com/spillway/spillway/internal/service/config"
 	"github.com/spillway/spillway/internal/service/kinds"
+	"github.com/spillway/spillway/internal/service/loop"
 	"github.com/spillway/spillway/internal/service/status"
 	"github.com/spillway/spillway/internal/service/store"
 	"github.com/spillway/spillway/rules"
@@ -54,7 +53,11 @@ type Options struct {
 type App struct {
 	opts  Options
 	state store.Config
-	store store.Store
+	// checkpoints is nil in an exporter that cannot find the state.
+	store, checkpoints store.Store
+	loop               *loop.Loop
+	// decisions carries out what the embedded evaluator decides.
+	decisions dispatcher
 	// scaler is nil in a process that only exports.
 	scaler *scaler.Scaler
 	mode   scaler.Mode
@@ -76,7 +79,7 @@ type App struct {
 // New reads the configuration and makes every part, without connecting to
 // anything. Close must be called on the result.
 func New(opts Options) (*App, error) {
-	cfg, err := config.Load(opts.ConfigFile, opts.Env)
+	cfg, err := config.Load(opts.ConfigFile, opts.Env, opts.Kinds)
 	if err != nil {
 		return nil, err
 	}
@@ -94,6 +97,7 @@ func New(opts Options) (*App, error) {
 			return nil, a.inFile(err)
 		}
 	}
+	a.openLoop(cfg)
 	if err := a.apply(cfg); err != nil {
 		a.Close()
 		return nil, a.inFile(err)
@@ -128,6 +132,26 @@ func (a *App) openScaler(cfg *config.Config) error {
 	return nil
 }
 
+func (a *App) openLoop(cfg *config.Config) {
+	opts := loop.Options{
+		Measures: a.opts.Exporter, Scaler: a.scaler, Dispatch: a.dispatch,
+		Evaluates: a.scaler != nil && (a.opts.Evaluator != External || a.opts.Rehearsal), DecisionsOnly: a.opts.Rehearsal,
+		Saves:      a.scaler == nil || a.mode == scaler.Active && !a.opts.Rehearsal,
+		Collectors: []prometheus.Collector{a.reloadOK, a.reloadedAt}, Logger: a.opts.Logger, Now: a.opts.Now,
+	}
+	// An exporter need not be given the state's URL. A scaler has opened it already.
+	state, _, err := cfg.State()
+	if err == nil {
+		a.checkpoints, err = store.Open(store.Checkpoints(state))
+	}
+	if err == nil {
+		opts.Checkpoints = a.checkpoints
+	} else {
+		a.opts.Logger.Warn("There is nowhere to keep checkpoints, so a restart will forget what was learned", "err", err)
+	}
+	a.loop = loop.New(opts)
+}
+
 // host returns the name that the host name regex is held against.
 func (a *App) host() string { return a.opts.Env.First("DYNO").Or(a.opts.Hostname).Text }
 
@@ -143,81 +167,11 @@ func (a *App) modeFor(cfg *config.Config) scaler.Mode {
 	return scaler.Active
 }
 
-// whyIdle says why a scaler in that mode changes nothing, or "" if it does act.
-func (a *App) whyIdle(mode scaler.Mode, cfg *config.Config) string {
-	switch mode {
-	case scaler.DryRun:
-		return "this is a dry run: decisions are logged, and nothing is written"
-	case scaler.Disabled:
-		return "scaling is disabled: set AUTOSCALER_ENABLED=true, or enabled: true in the file"
-	case scaler.WrongHost:
-		return fmt.Sprintf("the host name %q does not match %s, which is AUTOSCALER_HOSTNAME_REGEX, or hostname_regex in the file", a.host(), cfg.Host)
-	}
-	return ""
-}
-
-// announce logs what this process is going to do.
-func (a *App) announce(cfg *config.Config) {
-	log := a.opts.Logger
-	if why := a.whyIdle(a.mode, cfg); why != "" {
-		log.Warn("This process will not scale anything", "reason", why)
-	}
-	for _, warning := range append(cfg.Warnings, a.traps(cfg)...) {
-		log.Warn(warning)
-	}
-	if a.scaler != nil {
-		log.Info("Configuration loaded", "sources", len(cfg.Sources), "targets", len(cfg.Targets),
-			"evaluator", a.opts.Evaluator, "state", secret.URL(a.state.URL))
-	}
-}
-
-// notices says why this process will not act, and what looks like a mistake.
-func (a *App) notices(cfg *config.Config) []string {
-	var idle []string
-	if why := a.whyIdle(a.mode, cfg); why != "" {
-		idle = []string{"This process will not scale anything, because " + why}
-	}
-	return slices.Concat(idle, a.traps(cfg), cfg.Warnings)
-}
-
-// traps finds settings that are allowed, but seldom meant.
-func (a *App) traps(cfg *config.Config) []string {
-	if a.scaler == nil {
-		return nil
-	}
-	var found []string
-	if _, local := store.FilePath(a.state.URL); local && a.opts.Env.Get("DYNO") != "" {
-		found = append(found, "The state is a local file, which Heroku deletes at every restart, baseline and all: set state.url to a Redis or PostgreSQL")
-	}
-	if a.opts.Evaluator != Embedded && a.opts.Env.Get("SPILLWAY_WEBHOOK_TOKEN") == "" {
-		found = append(found, "SPILLWAY_WEBHOOK_TOKEN is unset, so every webhook will be refused: set it here and in Alertmanager")
-	}
-	// One line for each trap, however many targets are in it.
-	targetsThat := func(trap string, caught func(config.Target) bool) {
-		var names []string
-		for _, t := range cfg.Targets {
-			if caught(t) {
-				names = append(names, t.Name)
-			}
-		}
-		if len(names) == 1 {
-			found = append(found, "The target "+names[0]+" "+trap)
-		} else if len(names) > 1 {
-			found = append(found, "Each of the targets "+status.Some(names)+" "+trap)
-		}
-	}
-	targetsThat("has no provider, so its decisions are only logged: set AUTOSCALER_PROVIDER, or provider in the file",
-		func(t config.Target) bool { return t.Provider.Kind == "log" })
-	targetsThat("has no source, so the embedded evaluator cannot scale it: give it one, or use --evaluator=external",
-		func(t config.Target) bool { return t.Source == "" && a.opts.Evaluator == Embedded })
-	return found
-}
-
 // Reload reads the configuration again. If it is bad, the old one stays.
 func (a *App) Reload() error {
 	a.reloading.Lock()
 	defer a.reloading.Unlock()
-	cfg, err := config.Load(a.opts.ConfigFile, a.opts.Env)
+	cfg, err := config.Load(a.opts.ConfigFile, a.opts.Env, a.opts.Kinds)
 	if err == nil {
 		err = a.inFile(a.needsRestart(cfg))
 	}
@@ -225,13 +179,13 @@ func (a *App) Reload() error {
 		err = a.inFile(a.apply(cfg))
 	}
 	if err != nil {
+		a.opts.Logger.Error("Could not reload; keeping the old configuration", "err", err)
 		a.reloadOK.Set(0)
 		a.reloadErr.Store(&err)
-		a.opts.Logger.Error("Could not reload; keeping the old configuration", "err", err)
 		return err
 	}
 	a.announce(cfg)
-	return a.startProviders()
+	return nil
 }
 
 func (a *App) needsRestart(cfg *config.Config) error {
@@ -257,8 +211,12 @@ func (a *App) apply(cfg *config.Config) error {
 	old := a.parts.Load()
 	next := &parts{cfg: cfg, watchers: status.NewWatchers(cfg.Targets)}
 	err := a.build(next, old)
-	if err == nil && a.scaler != nil {
-		err = a.scaler.SetTargets(next.targets)
+	// At the first load, Start does this. The old providers go on until the new ones work.
+	if err == nil && old.cfg != nil {
+		err = a.startProviders(next)
+	}
+	if err == nil {
+		err = a.loop.Configure(next.loop)
 	}
 	if err != nil {
 		next.closeExcept(old)
@@ -277,8 +235,12 @@ func (a *App) Close() {
 	a.reloading.Lock()
 	defer a.reloading.Unlock()
 	a.work.Wait()
+	a.loop.Save(context.Background())
+	a.loop.Close()
 	a.parts.Load().closeExcept(&parts{})
-	if a.store != nil {
-		_ = a.store.Close()
+	for _, s := range []store.Store{a.store, a.checkpoints} {
+		if s != nil {
+			_ = s.Close()
+		}
 	}
 }

@@ -19,7 +19,6 @@ import (
 // a tenth of the queues are late, each for a minute, so events begin and end.
 type bench struct {
 	*App
-	loop    embedded
 	targets int
 	ticks   atomic.Int64
 }
@@ -46,7 +45,7 @@ func newBench(tb testing.TB, targets int, policy string) *bench {
 	}
 	b := &bench{targets: targets}
 	known := kinds.Builtin()
-	known.Sources["bench"] = kinds.Source(func(struct{}) (exporter.Source, error) { return b, nil })
+	kinds.AddSource(known, "bench", func(struct{}) (exporter.Source, error) { return b, nil })
 	var err error
 	b.App, err = New(Options{
 		ConfigFile: testenv.WriteFile(tb, tb.TempDir(), "spillway.yml", file.String()), Kinds: known, Logger: slog.New(slog.DiscardHandler),
@@ -65,7 +64,8 @@ func (b *bench) run(ctx context.Context, n int) {
 	for range n {
 		b.ticks.Add(1)
 		b.scaler.Sync(ctx)
-		b.tick(ctx, &b.loop)
+		b.tick(ctx)
+		b.loop.Persist(ctx)
 		b.work.Wait()
 	}
 }

@@ -5,16 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/spillway/spillway/exporter"
 	"github.com/spillway/spillway/internal/base/setting"
+	"github.com/spillway/spillway/internal/base/sizing"
 	"github.com/spillway/spillway/internal/service/config"
+	"github.com/spillway/spillway/internal/service/loop"
 	"github.com/spillway/spillway/internal/service/status"
-	"github.com/spillway/spillway/rules"
 	"github.com/spillway/spillway/scaler"
 )
 
@@ -23,12 +22,8 @@ type parts struct {
 	cfg       *config.Config
 	sources   map[string]*part[exporter.Source]
 	providers map[string]*part[scaler.Provider]
-	exporter  *exporter.Exporter
-	targets   []scaler.Target
+	loop      loop.Config
 	watchers  *status.Watchers
-	// evaluator runs the rules of policies. It is nil with --evaluator=external.
-	evaluator *rules.Evaluator
-	policies  []string
 }
 
 // A part outlives a reload that leaves its settings alone, so that connections
@@ -49,97 +44,80 @@ func keepOrMake[T comparable](old *part[T], p config.Part, create func() (T, err
 }
 
 func (a *App) build(next, old *parts) error {
+	next.loop = loop.Config{PollInterval: next.cfg.PollInterval, Sources: map[string]loop.Source{}}
+	next.sources, next.providers = map[string]*part[exporter.Source]{}, map[string]*part[scaler.Provider]{}
 	if a.opts.Exporter {
-		if err := a.buildExporter(next, old); err != nil {
+		if err := a.buildSources(next, old); err != nil {
 			return err
 		}
 	}
-	if a.scaler == nil {
-		return nil
-	}
-	if err := a.buildTargets(next, old); err != nil || a.opts.Evaluator == External {
-		return err
-	}
-
-	next.policies = []string{}
-	for _, t := range next.cfg.Targets {
-		if t.Limiter != "" {
-			next.policies = append(next.policies, "limiter")
-		} else {
-			next.policies = append(next.policies, t.Policy.Kind)
+	refresh := refreshIntervals(next.cfg.Targets)
+	for i, c := range next.cfg.Targets {
+		t := loop.Target{
+			Target: scaler.Target{Name: c.Name, Policy: c.Policy, Limiter: c.Limiter, Pool: c.Provider.PoolName(), Local: c.Provider.Pool.Local, Refresh: refresh[i]},
+			Source: c.Source, Queues: c.Queues, ExcludeQueues: c.ExcludeQueues,
+			DryRun: c.Provider.LogsOnly || a.opts.DryRun,
 		}
+		if a.scaler != nil {
+			if err := a.buildProvider(&t.Target, c, next, old); err != nil {
+				return err
+			}
+		}
+		t.Claims, t.NamePerWorker = workerClaims(c, t.Provider)
+		next.loop.Targets = append(next.loop.Targets, t)
 	}
-	slices.Sort(next.policies)
-	next.policies = slices.Compact(next.policies)
-	var err error
-	if next.evaluator = old.evaluator; next.evaluator == nil || !slices.Equal(next.policies, old.policies) {
-		next.evaluator, err = rules.NewEvaluator(rules.Options{Policies: next.policies})
-	}
-	return err
+	return nil
 }
 
-func (a *App) buildExporter(next, old *parts) error {
-	next.sources = map[string]*part[exporter.Source]{}
-	sources := map[string]exporter.Source{}
+func (a *App) buildSources(next, old *parts) error {
 	for _, s := range next.cfg.Sources {
-		p, err := keepOrMake(old.sources[s.Name], s.Part, func() (exporter.Source, error) { return a.opts.Kinds.NewSource(s.Part) })
+		p, err := keepOrMake(old.sources[s.Name], s.Part, func() (exporter.Source, error) { return a.opts.Kinds.NewSource(s.Kind, s.Settings) })
 		if err != nil {
 			return err
 		}
-		next.sources[s.Name], sources[s.Name] = p, p.it
-	}
-	var targets []exporter.Target
-	for _, t := range next.cfg.Targets {
-		if t.Limiter == "" {
-			targets = append(targets, exporter.Target{Name: t.Name, Source: t.Source, Queues: t.Queues, ExcludeQueues: t.ExcludeQueues})
+		next.sources[s.Name] = p
+		next.loop.Sources[s.Name] = loop.Source{
+			Reader: p.it, Source: sizing.Source{Interval: s.ReadInterval, Timeout: s.ReadTimeout, SlotsPerQueue: s.SlotsPerQueue},
 		}
 	}
-	next.exporter = exporter.New(sources, targets, a.opts.Logger, a.opts.Now)
 	return nil
 }
 
-func (a *App) buildTargets(next, old *parts) error {
-	next.providers = map[string]*part[scaler.Provider]{}
-	owners := map[string]string{}
-	for _, t := range next.cfg.Targets {
-		target := scaler.Target{Name: t.Name, Policy: t.Policy, Limiter: t.Limiter, Pool: pool(t.Provider), Local: t.Provider.Kind == "process"}
-		if other := owners[target.Pool]; other != "" && target.Pool != t.Provider.Kind {
-			return t.Provider.Settings.Wrap(fmt.Errorf("the target %s scales %s too, and each would undo the other's changes", other, target.Pool))
-		}
-		owners[target.Pool] = t.Name
-
-		if t.Provider.Kind == "log" {
-			pretend := struct {
-				Workers int `yaml:"workers"`
-			}{Workers: 1}
-			if err := setting.Decode(t.Provider.Settings, &pretend); err != nil {
-				return err
-			} else if pretend.Workers < 0 {
-				return t.Provider.Settings.Wrap(setting.Invalid("workers", pretend.Workers, "0 or more"))
-			}
-			target.PretendWorkers = pretend.Workers
-		} else {
-			p, err := keepOrMake(old.providers[t.Name], t.Provider, func() (scaler.Provider, error) { return a.newProvider(t) })
-			if err != nil {
-				return err
-			}
-			next.providers[t.Name], target.Provider = p, p.it
-			target.Inherit = a.webhookDBEvent(next.cfg, t)
-		}
-		next.targets = append(next.targets, target)
+func (a *App) buildProvider(t *scaler.Target, c config.Target, next, old *parts) (err error) {
+	if c.Provider.LogsOnly {
+		t.PretendWorkers, err = loggedWorkers(c.Provider.Settings)
+		return err
 	}
-	paceHeroku(next.targets)
+	p, err := keepOrMake(old.providers[c.Name], c.Provider.Part, func() (scaler.Provider, error) { return a.newProvider(c) })
+	if err != nil {
+		return err
+	}
+	next.providers[c.Name], t.Provider = p, p.it
+	t.Inherit = a.webhookDBEvent(next.cfg, c)
+	// A kind that does not describe its pool is told from another by its settings.
+	if c.Provider.Pool.Name == "" && !c.Provider.Pool.Local {
+		t.Identity = c.Provider.Kind + c.Provider.Settings.FingerprintWithoutCredentials()
+	}
 	return nil
+}
+
+// loggedWorkers returns the count that a target without a provider starts from.
+func loggedWorkers(s setting.Section) (int, error) {
+	settings := struct {
+		Workers int `yaml:"workers"`
+	}{Workers: 1}
+	if err := setting.Decode(s, &settings); err != nil {
+		return 0, err
+	} else if settings.Workers < 0 {
+		return 0, s.Wrap(setting.Invalid("workers", settings.Workers, "0 or more"))
+	}
+	return settings.Workers, nil
 }
 
 func (a *App) newProvider(t config.Target) (scaler.Provider, error) {
-	p, err := a.opts.Kinds.NewProvider(t.Provider, a.opts.Logger.With("target", t.Name))
-	if err != nil && a.mode == scaler.Disabled && t.Provider.Kind == "heroku" {
-		// An app that has scaling switched off often has no token either.
-		token, _ := t.Provider.Settings.Text("token")
-		if app, _ := t.Provider.Settings.Text("app"); token == "" || app == "" {
-			return &unusable{err}, nil
-		}
+	p, err := a.opts.Kinds.NewProvider(t.Provider.Kind, t.Provider.Settings, a.opts.Logger.With("target", t.Name))
+	if err != nil && a.mode == scaler.Disabled && t.Provider.Pool.Unconfigured {
+		return &unusable{err}, nil // An app that has scaling switched off often has no token either.
 	}
 	return p, err
 }
@@ -151,46 +129,28 @@ func (u *unusable) Workers(context.Context) (int, error)           { return 0, u
 func (u *unusable) ScaleUp(context.Context, scaler.Change) error   { return u.err }
 func (u *unusable) ScaleDown(context.Context, scaler.Change) error { return u.err }
 
-// pool names the workers that a provider acts on. It is part of the key of a
-// target's stored state, so its form must never change.
-func pool(p config.Part) string {
-	var keys []string
-	switch p.Kind {
-	case "heroku":
-		keys = []string{"app", "formation"}
-	case "kubernetes":
-		keys = []string{"context", "namespace", "deployment", "statefulset"}
-	}
-	var names []string
-	for _, key := range keys {
-		if name, _ := p.Settings.Text(key); name != "" { // Making the provider reports the error.
-			names = append(names, name)
-		}
-	}
-	return strings.TrimSuffix(p.Kind+":"+strings.Join(names, "/"), ":")
-}
-
-// paceHeroku spaces out the reads of Heroku's API: to at most 240 an hour for one
-// app, and 1,800 for all, of the 4,500 that an account is allowed.
-func paceHeroku(targets []scaler.Target) {
-	perApp, total := map[string]time.Duration{}, time.Duration(0)
+// refreshIntervals returns how often each target's count may be read, so that the
+// pools which share a rate limit keep to it together. It is 0 where there is none.
+func refreshIntervals(targets []config.Target) []time.Duration {
+	byScope := map[string]time.Duration{}
 	for _, t := range targets {
-		if app, _, _ := strings.Cut(t.Pool, "/"); strings.HasPrefix(app, "heroku:") {
-			perApp[app] += 15 * time.Second
-			total += 2 * time.Second
+		for _, limit := range t.Provider.Pool.RateLimits {
+			byScope[limit.Scope] += limit.Interval
 		}
 	}
+	intervals := make([]time.Duration, len(targets))
 	for i, t := range targets {
-		if app, _, _ := strings.Cut(t.Pool, "/"); perApp[app] > 0 {
-			targets[i].Refresh = max(perApp[app], total)
+		for _, limit := range t.Provider.Pool.RateLimits {
+			intervals[i] = max(intervals[i], byScope[limit.Scope])
 		}
 	}
+	return intervals
 }
 
 // startProviders starts those that run something, unless this process never acts.
-func (a *App) startProviders() error {
+func (a *App) startProviders(next *parts) error {
 	var errs []error
-	for name, p := range a.parts.Load().providers {
+	for name, p := range next.providers {
 		if starter, ok := p.it.(interface{ Start() error }); ok && !p.started && a.mode == scaler.Active {
 			p.started = true
 			if err := starter.Start(); err != nil {

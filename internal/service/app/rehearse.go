@@ -10,14 +10,13 @@ import (
 
 	"github.com/spillway/spillway/exporter"
 	"github.com/spillway/spillway/internal/service/status"
-	"github.com/spillway/spillway/rules"
 	"github.com/spillway/spillway/scaler"
 )
 
 const (
-	// providerWait allows for the longest timeout that is usual for a provider.
-	providerWait = time.Minute
-	maxParallel  = 32
+	// longestWait allows for the longest timeout of a source, and that which is usual for a provider.
+	longestWait = time.Minute
+	maxParallel = 32
 )
 
 // A Rehearsal is what one turn of the loop found, and would have done.
@@ -42,7 +41,7 @@ type ProviderReading struct {
 	Err     error
 }
 
-// Rehearse tries every connection and runs the rules once, in place of Start.
+// Rehearse tries every connection and turns the loop once, in place of Start.
 // The App must have been made with Options.Rehearsal, so that nothing is written.
 func (a *App) Rehearse(ctx context.Context) (Rehearsal, error) {
 	if !a.opts.Rehearsal || a.scaler == nil {
@@ -51,17 +50,14 @@ func (a *App) Rehearse(ctx context.Context) (Rehearsal, error) {
 	r := Rehearsal{Acts: a.mode == scaler.Active, StateURL: a.state.URL, Decisions: map[string][]scaler.Result{}}
 	a.probe(ctx, &r)
 	a.scaler.Sync(ctx)
-	metrics := a.gather(ctx, readTimeout)
+	a.loop.Restore(ctx)
+	a.decisions.rehearsed = map[string]func() []scaler.Result{}
+	reading, _, err := a.loop.Tick(ctx, longestWait)
+	a.record(ctx, reading)
 	r.Facts = a.facts()
 	r.Mode = scaler.DryRun
-	evaluator, err := rules.NewEvaluator(rules.Options{DecisionsOnly: true})
-	if err != nil {
-		return r, err
-	}
-	alerts, err := evaluator.Tick(ctx, a.opts.Now(), metrics.families)
-	for _, alert := range alerts {
-		result := a.scaler.Handle(ctx, alert.Labels, alert.Annotations)
-		r.Decisions[result.Target] = append(r.Decisions[result.Target], result)
+	for target, handle := range a.decisions.rehearsed {
+		r.Decisions[target] = handle()
 	}
 	return r, errors.Join(err, ctx.Err())
 }
@@ -93,7 +89,7 @@ func (a *App) probe(ctx context.Context, r *Rehearsal) {
 		})
 	}
 	for name, provider := range p.providers {
-		try(providerWait, func(ctx context.Context) {
+		try(longestWait, func(ctx context.Context) {
 			workers, err := provider.it.Workers(ctx)
 			mu.Lock()
 			defer mu.Unlock()

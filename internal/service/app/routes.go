@@ -22,7 +22,7 @@ import (
 func (a *App) Handler() http.Handler {
 	readToken, writeToken := a.opts.Env.Get("SPILLWAY_READ_TOKEN"), a.opts.Env.Get("SPILLWAY_WEBHOOK_TOKEN")
 	r := httpx.NewRouter(readToken, func(req *http.Request) prometheus.Gatherer {
-		families := a.gather(req.Context(), scrapeTimeout(req)).families
+		families := a.scrape(req.Context(), scrapeTimeout(req)).Families
 		return prometheus.GathererFunc(func() ([]*dto.MetricFamily, error) { return families, nil })
 	})
 	a.statusRoutes(r.With(httpx.RequireReadToken(readToken)))

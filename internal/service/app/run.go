@@ -2,12 +2,11 @@ package app
 
 import (
 	"context"
+	"strings"
 	"sync"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-	dto "github.com/prometheus/client_model/go"
-
+	"github.com/spillway/spillway/internal/service/loop"
 	"github.com/spillway/spillway/internal/service/status"
 	"github.com/spillway/spillway/rules"
 )
@@ -21,13 +20,34 @@ const (
 // Start begins the background work, which goes on until ctx ends.
 func (a *App) Start(ctx context.Context) error {
 	a.announce(a.parts.Load().cfg)
-	if a.scaler == nil {
-		return nil
-	}
-	if err := a.startProviders(); err != nil {
+	if err := a.startProviders(a.parts.Load()); err != nil {
 		return err
 	}
+	var restoring sync.WaitGroup
+	restoring.Go(func() { a.loop.Restore(ctx) })
+	if a.scaler != nil {
+		a.startSyncing(ctx)
+	}
+	restoring.Wait()
 
+	a.work.Go(func() {
+		for wait := time.Duration(0); sleep(ctx, wait); wait = syncInterval {
+			a.loop.Persist(ctx)
+		}
+	})
+	if a.opts.Exporter || a.opts.Evaluator != External {
+		a.work.Go(func() {
+			for wait := time.Duration(0); sleep(ctx, wait); {
+				began := a.opts.Now()
+				a.tick(ctx)
+				wait = a.parts.Load().cfg.PollInterval - a.opts.Now().Sub(began)
+			}
+		})
+	}
+	return nil
+}
+
+func (a *App) startSyncing(ctx context.Context) {
 	synced := make(chan struct{})
 	a.work.Go(func() {
 		a.scaler.Sync(ctx)
@@ -42,10 +62,6 @@ func (a *App) Start(ctx context.Context) error {
 			a.work.Go(func() { a.scaler.Sync(ctx) })
 		}
 	})
-	if a.opts.Evaluator != External {
-		a.work.Go(func() { a.evaluate(ctx) })
-	}
-	return nil
 }
 
 func sleep(ctx context.Context, d time.Duration) bool {
@@ -56,109 +72,34 @@ func sleep(ctx context.Context, d time.Duration) bool {
 	return ctx.Err() == nil
 }
 
-// A reading is the product's metrics at one moment.
-type reading struct {
-	at         time.Time
-	families   []*dto.MetricFamily
-	sourceErrs map[string]error
-}
-
-// gather reads the sources, within the timeout, and adds the scaler's metrics.
-func (a *App) gather(ctx context.Context, timeout time.Duration) reading {
-	r := reading{at: a.opts.Now()}
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(a.reloadOK, a.reloadedAt)
-	if a.scaler != nil {
-		registry.MustRegister(a.scaler)
-	}
-	p := a.parts.Load()
-	if e := p.exporter; e != nil {
-		ctx, cancel := context.WithTimeout(ctx, timeout)
-		defer cancel()
-		var measured prometheus.Collector
-		measured, r.sourceErrs = e.Read(ctx)
-		registry.MustRegister(measured)
-	}
-	var err error
-	if r.families, err = registry.Gather(); err != nil {
-		a.opts.Logger.Error("Some metrics were dropped", "err", err)
-	}
-	if ctx.Err() == nil { // A scraper that hung up says nothing about the sources.
-		a.history.Record(status.NewReading(r.at, r.families, r.sourceErrs), p.cfg.Targets)
-	}
+// scrape reads the sources for a scraper or the page, within the timeout.
+func (a *App) scrape(ctx context.Context, timeout time.Duration) loop.Reading {
+	r := a.loop.Scrape(ctx, timeout)
+	a.record(ctx, r)
 	return r
 }
 
-// evaluate is the embedded evaluator's loop.
-func (a *App) evaluate(ctx context.Context) {
-	var loop embedded
-	for wait := time.Duration(0); sleep(ctx, wait); {
-		began := a.opts.Now()
-		a.tick(ctx, &loop)
-		wait = a.parts.Load().cfg.PollInterval - a.opts.Now().Sub(began)
+func (a *App) record(ctx context.Context, r loop.Reading) {
+	if ctx.Err() == nil { // A scraper that hung up says nothing about the sources.
+		a.history.Record(status.NewReading(r.At, r.Families, r.SourceErrs), a.parts.Load().cfg.Targets)
 	}
 }
 
-// embedded is what the evaluator's loop remembers between ticks.
-type embedded struct {
-	deciding bool
-	// busy holds the targets whose last decisions are still being carried out.
-	busy sync.Map
-}
-
-func (a *App) tick(ctx context.Context, loop *embedded) {
-	p := a.parts.Load()
-	r := a.gather(ctx, min(max(p.cfg.PollInterval*4/5, time.Second), readTimeout))
+// tick turns the loop once. Under failover the rules run even while the pipeline
+// decides, so that they have their history when it stops.
+func (a *App) tick(ctx context.Context) {
+	if a.opts.Evaluator == Failover {
+		a.followPipeline()
+	}
+	r, alerts, err := a.loop.Tick(ctx, min(max(a.parts.Load().cfg.PollInterval*4/5, time.Second), readTimeout))
 	if ctx.Err() != nil {
 		return
 	}
-	// The rules run even while the pipeline decides, so that they have their
-	// history when it stops.
-	alerts, err := p.evaluator.Tick(ctx, a.opts.Now(), r.families)
-	if err != nil && ctx.Err() == nil {
+	if err != nil {
 		a.opts.Logger.Error("A rule failed", "err", err)
 	}
-
-	decisions := map[string][]rules.Alert{}
-	var forPeople []rules.Alert
-	for _, alert := range alerts {
-		if alert.Labels["spillway_action"] != "" {
-			decisions[alert.Labels["target"]] = append(decisions[alert.Labels["target"]], alert)
-		} else if alert.Labels["severity"] != "" {
-			forPeople = append(forPeople, alert)
-		}
-	}
-	a.logAlerts(forPeople)
-	if !a.inCharge(loop) {
-		return
-	}
-	for target, alerts := range decisions {
-		if _, busy := loop.busy.LoadOrStore(target, true); busy {
-			continue
-		}
-		a.work.Go(func() {
-			defer loop.busy.Delete(target)
-			for _, alert := range alerts {
-				a.scaler.Handle(ctx, alert.Labels, alert.Annotations)
-			}
-		})
-	}
-}
-
-// inCharge says whether the embedded evaluator's decisions count. Should both it
-// and the pipeline decide for a moment, the revision lets only one through.
-func (a *App) inCharge(loop *embedded) bool {
-	if a.opts.Evaluator == Embedded {
-		return true
-	}
-	_, alive := a.scaler.Heartbeat()
-	if !alive && !loop.deciding {
-		a.opts.Logger.Warn("The embedded evaluator takes over, as there is no heartbeat")
-	} else if alive && loop.deciding {
-		a.opts.Logger.Info("The embedded evaluator hands back to the alert pipeline")
-	}
-	loop.deciding = !alive
-	return loop.deciding
+	a.record(ctx, r)
+	a.logAlerts(alerts)
 }
 
 // logAlerts logs each alert for people as it starts and ends, since the embedded
@@ -167,7 +108,7 @@ func (a *App) logAlerts(firing []rules.Alert) {
 	index := func(alerts []rules.Alert) map[[3]string]rules.Alert {
 		byName := map[[3]string]rules.Alert{}
 		for _, alert := range alerts {
-			byName[[3]string{alert.Labels["alertname"], alert.Labels["target"], alert.Labels["source"]}] = alert
+			byName[[3]string{alert.Labels["alertname"], alert.Labels["target"], alert.Labels["source"] + alert.Labels["queue"]}] = alert
 		}
 		return byName
 	}
@@ -179,6 +120,6 @@ func (a *App) logAlerts(firing []rules.Alert) {
 		delete(before, id)
 	}
 	for id := range before {
-		a.opts.Logger.Info("An alert has ended", "alert", id[0], "about", id[1]+id[2])
+		a.opts.Logger.Info("An alert has ended", "alert", id[0], "about", strings.TrimSpace(id[1]+" "+id[2]))
 	}
 }

@@ -68,7 +68,7 @@ func (a *App) freshen(ctx context.Context) {
 		return
 	}
 	select {
-	case <-a.refreshing.DoChan("", func() (any, error) { return a.gather(context.WithoutCancel(ctx), readTimeout), nil }):
+	case <-a.refreshing.DoChan("", func() (any, error) { return a.scrape(context.WithoutCancel(ctx), readTimeout), nil }):
 	case <-time.After(refreshWait):
 	case <-ctx.Done():
 	}
@@ -78,7 +78,7 @@ func (a *App) facts() status.Facts {
 	p := a.parts.Load()
 	f := status.Facts{
 		Now: a.opts.Now(), Config: p.cfg, Watchers: p.watchers, Measures: a.opts.Exporter,
-		Alerts: *a.firing.Load(), Notices: a.notices(p.cfg),
+		Alerts: *a.firing.Load(), Notices: a.notices(p.cfg), Rules: status.NewRuleResults(a.loop.TickedAt(), a.loop.Recorded),
 	}
 	f.Reading, _ = a.history.Latest()
 	if err := a.reloadErr.Load(); err != nil {

@@ -17,7 +17,7 @@ import (
 // left open, or nil for a target that it could not have scaled.
 func (a *App) webhookDBEvent(cfg *config.Config, t config.Target) func(context.Context) (*scaler.Inherited, error) {
 	i := slices.IndexFunc(cfg.Sources, func(s config.Source) bool { return s.Name == t.Source })
-	if t.Provider.Kind != "heroku" || i < 0 || cfg.Sources[i].Kind != "sidekiq" {
+	if t.Provider.Pool.WebhookDBKey == "" || i < 0 || cfg.Sources[i].WebhookDBPrefix == nil {
 		return nil
 	}
 	source := cfg.Sources[i]
@@ -25,13 +25,9 @@ func (a *App) webhookDBEvent(cfg *config.Config, t config.Target) func(context.C
 	if err != nil {
 		return nil // A scaler on its own need not be given the source's URL.
 	}
-	formation, _ := t.Provider.Settings.Text("formation")
-	prefix := "amigo/autoscaler/"
-	if namespace, _ := source.Settings.Text("namespace"); namespace != "" {
-		prefix = namespace + ":" + prefix
-	}
+	prefix := source.WebhookDBPrefix(source.Settings)
 	return func(ctx context.Context) (*scaler.Inherited, error) {
-		event, err := readWebhookDB(ctx, conn, prefix, formation)
+		event, err := readWebhookDB(ctx, conn, prefix, t.Provider.Pool.WebhookDBKey)
 		if err != nil && !a.opts.Exporter && conn.URL != a.state.URL {
 			// Nor need it be able to reach that Redis.
 			a.opts.Logger.Warn("Could not look for an event of WebhookDB's; the present count is the baseline", "target", t.Name, "err", err)
@@ -41,13 +37,13 @@ func (a *App) webhookDBEvent(cfg *config.Config, t config.Target) func(context.C
 	}
 }
 
-func readWebhookDB(ctx context.Context, conn store.Config, prefix, formation string) (*scaler.Inherited, error) {
+func readWebhookDB(ctx context.Context, conn store.Config, prefix, baselineKey string) (*scaler.Inherited, error) {
 	client, err := redisconn.Open(conn.URL, conn.InsecureSkipVerify)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = client.Close() }()
-	keys := []string{prefix + "heroku/" + formation + "/active_event_initial_workers", prefix + "depth", prefix + "last_alerted"}
+	keys := []string{prefix + baselineKey, prefix + "depth", prefix + "last_alerted"}
 	values, err := client.MGet(ctx, keys...).Result()
 	if err != nil || values[0] == nil {
 		return nil, redisconn.Explain(err)

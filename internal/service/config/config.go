@@ -8,10 +8,12 @@ import (
 	"io"
 	"os"
 	"regexp"
-	"slices"
+	"strings"
 	"time"
 
+	"github.com/spillway/spillway/internal/base/kind"
 	"github.com/spillway/spillway/internal/base/setting"
+	"github.com/spillway/spillway/internal/service/kinds"
 	"github.com/spillway/spillway/internal/service/store"
 	"github.com/spillway/spillway/scaler"
 )
@@ -33,6 +35,8 @@ type Config struct {
 	Warnings []string
 
 	state setting.Section
+	env   setting.Env
+	kinds kinds.Set
 }
 
 // General holds the top-level settings.
@@ -48,11 +52,25 @@ type Part struct {
 	Settings setting.Section
 }
 
-// A Source is a named job system.
+// A Source is a named job system, and its kind's description.
 type Source struct {
 	Name string
 	Part
+	kind.Source
+	// ReadInterval and ReadTimeout are 0 unless they are set.
+	ReadInterval, ReadTimeout time.Duration
 }
+
+// A Provider is a target's provider, and its kind's description of the pool.
+type Provider struct {
+	Part
+	Pool     kind.Pool
+	LogsOnly bool
+}
+
+// PoolName names the workers that the provider acts on, as in "heroku:my-app/worker".
+// It is part of the key of a target's stored state, so its form must never change.
+func (p Provider) PoolName() string { return strings.TrimSuffix(p.Kind+":"+p.Pool.Name, ":") }
 
 // A Target is a named pool of workers.
 type Target struct {
@@ -60,15 +78,17 @@ type Target struct {
 	// Source is empty if the target's metrics come from elsewhere.
 	Source                string
 	Queues, ExcludeQueues []string
-	Limiter               string
-	Provider              Part
-	Policy                scaler.Policy
+	// WorkerNames are globs that replace the provider's own way to tell its workers.
+	WorkerNames []string
+	Limiter     string
+	Provider    Provider
+	Policy      scaler.Policy
 }
 
 // Load reads the file at path or, if path is empty, the environment alone.
-func Load(path string, env setting.Env) (*Config, error) {
+func Load(path string, env setting.Env, known kinds.Set) (*Config, error) {
 	if path == "" {
-		return fromEnv(env)
+		return fromEnv(env, known)
 	}
 	f, err := os.Open(path)
 	if err != nil {
@@ -82,7 +102,7 @@ func Load(path string, env setting.Env) (*Config, error) {
 	if len(data) > maxFileBytes {
 		return nil, fmt.Errorf("%s is larger than %d MiB, which is the limit", path, maxFileBytes>>20)
 	}
-	cfg, err := Parse(data, env)
+	cfg, err := Parse(data, env, known)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -102,7 +122,7 @@ type top struct {
 
 // begin decodes the top level over its defaults. Its variables count with a file
 // too, so that AUTOSCALER_ENABLED=false is never ignored by surprise.
-func begin(root setting.Section, env setting.Env, t *top) (*Config, error) {
+func begin(root setting.Section, env setting.Env, known kinds.Set, t *top) (*Config, error) {
 	root = root.
 		WithDefault("enabled", env.First("AUTOSCALER_ENABLED")).
 		WithDefault("hostname_regex", env.First("AUTOSCALER_HOSTNAME_REGEX")).
@@ -123,8 +143,8 @@ func begin(root setting.Section, env setting.Env, t *top) (*Config, error) {
 	}
 	return &Config{
 		General: General{Enabled: t.Enabled, PollInterval: t.PollInterval, HeartbeatTimeout: t.HeartbeatTimeout},
-		Host:    host,
-		state:   redisDefaults(t.State, env).WithDefault("url", env.First("SPILLWAY_STATE_URL")).WithDefault("name", env.First("SPILLWAY_STATE_NAME", "SPILLWAY_REDIS_NAMESPACE")),
+		Host:    host, env: env, kinds: known,
+		state: redisDefaults(t.State, env).WithDefault("url", env.First("SPILLWAY_STATE_URL")).WithDefault("name", env.First("SPILLWAY_STATE_NAME", "SPILLWAY_REDIS_NAMESPACE")),
 	}, nil
 }
 
@@ -153,7 +173,7 @@ func (c *Config) State() (store.Config, setting.Section, error) {
 
 // Redis returns the connection of a source that is in a Redis.
 func (s Source) Redis() (conn store.Config, ok bool, err error) {
-	if !slices.Contains([]string{"sidekiq", "rq", "bullmq", "overload"}, s.Kind) {
+	if !s.InRedis {
 		return conn, false, nil
 	}
 	url, urlErr := s.Settings.Text("url")

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spillway/spillway/internal/base/setting"
 	"github.com/spillway/spillway/internal/service/config"
+	"github.com/spillway/spillway/internal/service/kinds"
 	"github.com/spillway/spillway/internal/testenv"
 	"github.com/spillway/spillway/scaler"
 )
@@ -46,7 +47,7 @@ func load(t *testing.T, file string, e setting.Env) (*config.Config, error) {
 	if file != "" {
 		file = testenv.WriteFile(t, t.TempDir(), "spillway.yml", file)
 	}
-	return config.Load(file, e)
+	return config.Load(file, e, kinds.Builtin())
 }
 
 func mustLoad(t *testing.T, file string, e setting.Env) *config.Config {

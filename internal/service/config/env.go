@@ -7,24 +7,23 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spillway/spillway/internal/base/secret"
 	"github.com/spillway/spillway/internal/base/setting"
+	"github.com/spillway/spillway/internal/service/kinds"
 )
 
 // fromEnv makes one target of WebhookDB's variables.
-func fromEnv(env setting.Env) (*Config, error) {
-	cfg, err := begin(setting.Section{}, env, &top{HostnameRegex: `^web\.1$`, PollInterval: 30 * time.Second})
+func fromEnv(env setting.Env, known kinds.Set) (*Config, error) {
+	cfg, err := begin(setting.Section{}, env, known, &top{HostnameRegex: `^web\.1$`, PollInterval: 30 * time.Second})
 	if err != nil {
 		return nil, err
 	}
 	cfg.Warnings = variableWarnings(env, false)
 
-	url, err := redisURL(env)
+	source, err := cfg.source("sidekiq", Part{"sidekiq", setting.Section{}.WithDefault("namespace", env.First("SPILLWAY_REDIS_NAMESPACE"))})
 	if err != nil {
 		return nil, err
 	}
-	source := redisDefaults(setting.Section{}, env).WithDefault("url", url).WithDefault("namespace", env.First("SPILLWAY_REDIS_NAMESPACE"))
-	cfg.Sources = []Source{{"sidekiq", Part{"sidekiq", source}}}
+	cfg.Sources = []Source{source}
 
 	formation := env.First("AUTOSCALER_FORMATION_ID_OR_FORMATION_TYPE", "AUTOSCALER_HEROKU_FORMATION_ID_OR_FORMATION_TYPE").Or("worker")
 	if !validName.MatchString(formation.Text) {
@@ -34,7 +33,8 @@ func fromEnv(env setting.Env) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := Target{Name: formation.Text, Source: "sidekiq", Provider: provider(kind, setting.Section{}.WithDefault("formation", formation), env)}
+	t := Target{Name: formation.Text, Source: source.Name}
+	t.Provider = cfg.provider(t.Name, Part{kind, setting.Section{}.WithDefault("formation", formation)})
 	t.Policy, err = policy(setting.Section{}.
 		WithDefault("latency_threshold", env.First("AUTOSCALER_LATENCY_THRESHOLD")).
 		WithDefault("restored_threshold", env.First("AUTOSCALER_LATENCY_RESTORED_THRESHOLD")).
@@ -58,17 +58,6 @@ func providerKind(env setting.Env) (string, error) {
 
 func handlers(env setting.Env) []string {
 	return strings.FieldsFunc(setting.Word(env.Get("AUTOSCALER_HANDLERS")), func(r rune) bool { return r < 'a' || r > 'z' })
-}
-
-// redisURL finds Redis as Sidekiq does: REDIS_PROVIDER names a variable.
-func redisURL(env setting.Env) (setting.Value, error) {
-	names := []string{"REDIS_URL"}
-	if name := env.Get("REDIS_PROVIDER"); strings.Contains(name, ":") {
-		return setting.Value{}, setting.Invalid("REDIS_PROVIDER", secret.URL(name), "the name of the variable that holds the URL, such as REDISCLOUD_URL")
-	} else if name != "" {
-		names = []string{name, "REDIS_URL"}
-	}
-	return env.First(names...).Or("redis://127.0.0.1:6379/0"), nil
 }
 
 // Variables lists the variables of Spillway's own, and those of WebhookDB's autoscaler.

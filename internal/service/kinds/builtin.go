@@ -1,9 +1,6 @@
 package kinds
 
 import (
-	"log/slog"
-
-	"github.com/spillway/spillway/exporter"
 	"github.com/spillway/spillway/exporter/bullmq"
 	"github.com/spillway/spillway/exporter/delayedjob"
 	"github.com/spillway/spillway/exporter/goodjob"
@@ -15,8 +12,7 @@ import (
 	"github.com/spillway/spillway/exporter/sidekiq"
 	"github.com/spillway/spillway/exporter/solidqueue"
 	"github.com/spillway/spillway/exporter/sqlquery"
-	"github.com/spillway/spillway/internal/base/setting"
-	"github.com/spillway/spillway/scaler"
+	"github.com/spillway/spillway/internal/base/kind"
 	"github.com/spillway/spillway/scaler/command"
 	"github.com/spillway/spillway/scaler/heroku"
 	"github.com/spillway/spillway/scaler/httpapi"
@@ -24,28 +20,32 @@ import (
 	"github.com/spillway/spillway/scaler/process"
 )
 
+// Log is the kind of provider of a target that names none.
+const Log = "log"
+
 // Builtin returns the kinds that Spillway ships.
 func Builtin() Set {
 	return Set{
-		Sources: map[string]func(setting.Section) (exporter.Source, error){
-			"sidekiq":     Source(sidekiq.New),
-			"rq":          Source(rq.New),
-			"bullmq":      Source(bullmq.New),
-			"delayed_job": Source(delayedjob.New),
-			"river":       Source(river.New),
-			"pg_boss":     Source(pgboss.New),
-			"solid_queue": Source(solidqueue.New),
-			"good_job":    Source(goodjob.New),
-			"oban":        Source(oban.New),
-			"sql":         Source(sqlquery.New),
-			"overload":    Source(report.New),
+		Sources: map[string]Source{
+			"sidekiq":     source(sidekiq.New, sidekiq.Kind()),
+			"rq":          source(rq.New, rq.Kind()),
+			"bullmq":      source(bullmq.New, bullmq.Kind()),
+			"delayed_job": source(delayedjob.New, kind.Source{}),
+			"river":       source(river.New, river.Kind()),
+			"pg_boss":     source(pgboss.New, pgboss.Kind()),
+			"solid_queue": source(solidqueue.New, kind.Source{}),
+			"good_job":    source(goodjob.New, kind.Source{}),
+			"oban":        source(oban.New, oban.Kind()),
+			"sql":         source(sqlquery.New, sqlquery.Kind()),
+			"overload":    source(report.New, report.Kind()),
 		},
-		Providers: map[string]func(setting.Section, *slog.Logger) (scaler.Provider, error){
-			"heroku":     Provider(heroku.New),
-			"process":    Provider(process.New),
-			"kubernetes": Provider(kubernetes.New),
-			"command":    Provider(command.New),
-			"http":       Provider(httpapi.New),
+		Providers: map[string]Provider{
+			Log:          {Provider: kind.Provider{LogsOnly: true}},
+			"heroku":     provider(heroku.New, heroku.Kind()),
+			"process":    provider(process.New, process.Kind()),
+			"kubernetes": provider(kubernetes.New, kubernetes.Kind()),
+			"command":    provider(command.New, kind.Provider{}),
+			"http":       provider(httpapi.New, kind.Provider{}),
 		},
 	}
 }

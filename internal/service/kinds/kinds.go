@@ -8,27 +8,48 @@ import (
 	"strings"
 
 	"github.com/spillway/spillway/exporter"
+	"github.com/spillway/spillway/internal/base/kind"
 	"github.com/spillway/spillway/internal/base/setting"
-	"github.com/spillway/spillway/internal/service/config"
 	"github.com/spillway/spillway/scaler"
 )
 
-// A Set holds the kinds that a program knows.
+// A Set holds the kinds that a program knows, by name.
 type Set struct {
-	Sources   map[string]func(setting.Section) (exporter.Source, error)
-	Providers map[string]func(setting.Section, *slog.Logger) (scaler.Provider, error)
+	Sources   map[string]Source
+	Providers map[string]Provider
 }
 
-// Source adapts the constructor of a source, whose settings are a C.
-func Source[C any](open func(C) (exporter.Source, error)) func(setting.Section) (exporter.Source, error) {
-	return func(s setting.Section) (exporter.Source, error) { return build(s, open) }
+// A Source is a kind of source: its description, and how to make one.
+type Source struct {
+	kind.Source
+	open func(setting.Section) (exporter.Source, error)
 }
 
-// Provider adapts the constructor of a provider, whose settings are a C.
-func Provider[C any](open func(C, *slog.Logger) (scaler.Provider, error)) func(setting.Section, *slog.Logger) (scaler.Provider, error) {
-	return func(s setting.Section, logger *slog.Logger) (scaler.Provider, error) {
+// A Provider is a kind of provider: its description, and how to make one.
+type Provider struct {
+	kind.Provider
+	open func(setting.Section, *slog.Logger) (scaler.Provider, error)
+}
+
+// AddSource adds a kind of source, whose settings are a C. One that replaces a kind
+// of the same name keeps its description.
+func AddSource[C any](k Set, name string, open func(C) (exporter.Source, error)) {
+	k.Sources[name] = source(open, k.Sources[name].Source)
+}
+
+// AddProvider is AddSource for a kind of provider.
+func AddProvider[C any](k Set, name string, open func(C, *slog.Logger) (scaler.Provider, error)) {
+	k.Providers[name] = provider(open, k.Providers[name].Provider)
+}
+
+func source[C any](open func(C) (exporter.Source, error), description kind.Source) Source {
+	return Source{description, func(s setting.Section) (exporter.Source, error) { return build(s, open) }}
+}
+
+func provider[C any](open func(C, *slog.Logger) (scaler.Provider, error), description kind.Provider) Provider {
+	return Provider{description, func(s setting.Section, logger *slog.Logger) (scaler.Provider, error) {
 		return build(s, func(cfg C) (scaler.Provider, error) { return open(cfg, logger) })
-	}
+	}}
 }
 
 func build[C, T any](s setting.Section, open func(C) (T, error)) (made T, err error) {
@@ -40,23 +61,22 @@ func build[C, T any](s setting.Section, open func(C) (T, error)) (made T, err er
 	return made, s.Wrap(err)
 }
 
-// NewSource makes a configured source.
-func (k Set) NewSource(p config.Part) (exporter.Source, error) {
-	if open := k.Sources[p.Kind]; open != nil {
-		return open(p.Settings)
+// NewSource makes a source of the named kind.
+func (k Set) NewSource(name string, s setting.Section) (exporter.Source, error) {
+	if open := k.Sources[name].open; open != nil {
+		return open(s)
 	}
-	return nil, unknownKind(p, slices.Collect(maps.Keys(k.Sources)))
+	return nil, unknownKind(name, s, slices.Sorted(maps.Keys(k.Sources)))
 }
 
-// NewProvider makes a configured provider. The kind "log" has none.
-func (k Set) NewProvider(p config.Part, logger *slog.Logger) (scaler.Provider, error) {
-	if open := k.Providers[p.Kind]; open != nil {
-		return open(p.Settings, logger)
+// NewProvider makes a provider of the named kind. One that only logs has none.
+func (k Set) NewProvider(name string, s setting.Section, logger *slog.Logger) (scaler.Provider, error) {
+	if open := k.Providers[name].open; open != nil {
+		return open(s, logger)
 	}
-	return nil, unknownKind(p, append(slices.Collect(maps.Keys(k.Providers)), "log"))
+	return nil, unknownKind(name, s, slices.Sorted(maps.Keys(k.Providers)))
 }
 
-func unknownKind(p config.Part, known []string) error {
-	slices.Sort(known)
-	return p.Settings.Wrap(setting.Invalid("kind", p.Kind, "one of "+strings.Join(known, ", ")))
+func unknownKind(name string, s setting.Section, known []string) error {
+	return s.Wrap(setting.Invalid("kind", name, "one of "+strings.Join(known, ", ")))
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/prometheus/common/version"
 
+	"github.com/spillway/spillway/internal/base/sizing"
 	"github.com/spillway/spillway/internal/service/config"
 	"github.com/spillway/spillway/rules"
 	"github.com/spillway/spillway/scaler"
@@ -36,6 +37,7 @@ type Facts struct {
 	// Pipeline is nil if no decisions are expected from a Prometheus.
 	Pipeline *Pipeline
 
+	Rules     RuleResults
 	Alerts    []rules.Alert
 	Notices   []string
 	ReloadErr error
@@ -93,7 +95,7 @@ func (f Facts) alerts() []Alert {
 	for i, a := range f.Alerts {
 		alerts[i] = Alert{
 			Name: a.Labels["alertname"], Severity: a.Labels["severity"], Target: a.Labels["target"], Source: a.Labels["source"],
-			Description: a.Annotations["description"], RunbookURL: a.Annotations["runbook_url"],
+			Queue: a.Labels["queue"], Description: a.Annotations["description"], RunbookURL: a.Annotations["runbook_url"],
 		}
 	}
 	slices.SortFunc(alerts, func(a, b Alert) int {
@@ -124,7 +126,9 @@ func (f Facts) sources() []Source {
 			s.Health, s.Error, s.Summary = Critical, err.Error(), "Cannot be read: "+err.Error()
 		case s.ReadDurationSeconds == nil:
 			s.Health, s.Summary = Warning, "Has not answered yet."
-		case c.Kind == "overload":
+		case f.Reading.slow[c.Name]:
+			s.Health, s.Summary = Warning, fmt.Sprintf("Slow: a read takes %s, so it is read at its own pace, and scaling lags by that much. Set read_interval if that is expected.", seconds(*s.ReadDurationSeconds))
+		case c.Limiters:
 			s.Summary = fmt.Sprintf("Read in %s.", seconds(*s.ReadDurationSeconds))
 		default:
 			s.Summary = fmt.Sprintf("%s, read in %s.", Count(len(f.Reading.queues[c.Name]), "queue"), seconds(*s.ReadDurationSeconds))
@@ -140,7 +144,7 @@ func (f Facts) limiters() []Limiter {
 	for name, measured := range f.Reading.limiters {
 		l := *measured
 		l.Name, l.Health = name, OK
-		if l.strained() {
+		if l.overloaded() {
 			l.Health = Warning
 		}
 		l.Summary = "It " + l.doing() + "."
@@ -165,12 +169,12 @@ func (f Facts) targets(cutOff bool) []Target {
 	for source := range f.Reading.queues {
 		for _, q := range f.Reading.Queues(source) {
 			for _, name := range f.Watchers.Of(source, q.Name) {
-				t := byName[name]
-				if t.QueueCount++; t.QueueCount <= maxQueues {
-					t.Queues = append(t.Queues, q)
-				}
+				byName[name].Queues = append(byName[name].Queues, q)
 			}
 		}
+	}
+	for i, c := range f.Config.Targets {
+		all[i].keepWorstQueues(c.Policy, value(f.Reading.targets[c.Name]))
 	}
 	steadyLast := func(t Target) int { return slices.Index([]State{Steady}, t.State) }
 	slices.SortFunc(all, func(a, b Target) int {
@@ -179,12 +183,27 @@ func (f Facts) targets(cutOff bool) []Target {
 	return all
 }
 
+// keepWorstQueues gives each queue its threshold, and keeps those that are furthest towards it.
+func (t *Target) keepWorstQueues(p scaler.Policy, m measured) {
+	thresholds := sizing.NewThresholds(p.LatencyThreshold, p.QueueThresholds)
+	for i := range t.Queues {
+		q := &t.Queues[i]
+		q.ThresholdSeconds = thresholds.Of(q.Name).Seconds()
+		_, q.Unserved = m.unserved[q.Name]
+	}
+	if t.QueueThresholds = thresholds.PerQueue(); t.QueueThresholds {
+		slices.SortStableFunc(t.Queues, func(a, b Queue) int { return cmp.Compare(b.wait()*a.ThresholdSeconds, a.wait()*b.ThresholdSeconds) })
+	}
+	t.QueueCount, t.Queues = len(t.Queues), t.Queues[:min(len(t.Queues), maxQueues)]
+}
+
 // target takes a nil status in a process that has no scaler.
 func (f Facts) target(c config.Target, st *scaler.Status, cutOff bool) Target {
 	m := value(f.Reading.targets[c.Name])
 	t := Target{
 		Name: c.Name, Policy: c.Policy.Kind, Source: c.Source, Limiter: c.Limiter,
 		LatencySeconds: f.Reading.latency(c), Jobs: m.jobs, Slots: m.slots, BusySlots: m.busy,
+		LatencyRatio: m.ratio, NeededWorkers: m.needed, SizingBasis: string(m.basis), JobDurationSeconds: m.jobSeconds, ArrivingJobsPerSecond: m.arrivals,
 		Queues: []Queue{}, Events: []Event{},
 	}
 	if l := f.Reading.limiters[c.Limiter]; l != nil {
@@ -195,7 +214,15 @@ func (f Facts) target(c config.Target, st *scaler.Status, cutOff bool) Target {
 			t.RestoredThresholdSeconds = new(c.Policy.RestoredThreshold.Seconds())
 		}
 	}
-	v := situation{Facts: &f, config: c, status: st, measured: m, limiter: f.Reading.limiters[c.Limiter], cutOff: cutOff}.verdict()
+	s := situation{Facts: &f, config: c, status: st, measured: m, limiter: f.Reading.limiters[c.Limiter], cutOff: cutOff}
+	if st != nil {
+		var changedAt time.Time
+		if n := len(st.History); n > 0 {
+			changedAt = st.History[n-1].At
+		}
+		s.rules = f.Rules.of(c.Name, changedAt)
+	}
+	v := s.verdict()
 	t.Health, t.State, t.Summary = v.health, v.state, v.sentence
 	if st == nil {
 		return t
@@ -215,6 +242,6 @@ func (f Facts) target(c config.Target, st *scaler.Status, cutOff bool) Target {
 }
 
 func worseFirst(a, b Health) int {
-	order := []Health{Warning, Critical}
+	order := []Health{Unknown, Warning, Critical}
 	return cmp.Compare(slices.Index(order, b), slices.Index(order, a))
 }

@@ -61,12 +61,13 @@ func (w *world) configure(yaml string) string { return w.write("spillway.yml", y
 
 func (w *world) start(opts app.Options, yaml string) *world {
 	w.t.Helper()
-	source := kinds.Source(func(struct{}) (exporter.Source, error) { return w, nil })
+	source := func(struct{}) (exporter.Source, error) { return w, nil }
 	opts.ConfigFile, opts.Env, opts.Hostname = w.configure(yaml), w.env, "this-host"
 	opts.Logger, opts.Now = slog.New(slog.DiscardHandler), time.Now
 	opts.Kinds = kinds.Builtin()
-	opts.Kinds.Sources["fake"], opts.Kinds.Sources["overload"] = source, source
-	opts.Kinds.Providers["fake"] = kinds.Provider(func(struct{}, *slog.Logger) (scaler.Provider, error) { return w, nil })
+	kinds.AddSource(opts.Kinds, "fake", source)
+	kinds.AddSource(opts.Kinds, "overload", source)
+	kinds.AddProvider(opts.Kinds, "fake", func(struct{}, *slog.Logger) (scaler.Provider, error) { return w, nil })
 	a, err := app.New(opts)
 	if err != nil {
 		w.t.Fatal(err)

@@ -10,7 +10,7 @@ import (
 
 const (
 	// A target's charts hold at most one point for each sampleStep, and at most
-	// maxSamples: a quarter of an hour or more, in 7 kB.
+	// maxSamples: a quarter of an hour or more, in 11 kB.
 	sampleStep = 2 * time.Second
 	maxSamples = 450
 	// rateWindow is the least time that a limiter's rates are taken over, once
@@ -30,8 +30,8 @@ type History struct {
 
 // A point holds NaN for what was not known.
 type point struct {
-	unixMilli        int64
-	latency, workers float32
+	unixMilli               int64
+	latency, workers, ratio float32
 }
 
 type ring struct {
@@ -59,7 +59,8 @@ func (h *History) Record(r *Reading, targets []config.Target) {
 	rings := make(map[string]*ring, len(targets))
 	for _, t := range targets {
 		rings[t.Name] = h.rings[t.Name]
-		entry(rings, t.Name).add(point{r.at.UnixMilli(), orNaN(r.latency(t)), orNaN(value(r.targets[t.Name]).workers)})
+		m := value(r.targets[t.Name])
+		entry(rings, t.Name).add(point{r.at.UnixMilli(), orNaN(r.latency(t)), orNaN(m.workers), orNaN(m.ratio)})
 	}
 	h.rings = rings
 }
@@ -94,7 +95,7 @@ func (h *History) Samples(target string) ([]Sample, bool) {
 	samples := make([]Sample, len(r.points))
 	for i := range samples {
 		p := r.points[(r.newest+1+i)%len(r.points)]
-		samples[i] = Sample{time.UnixMilli(p.unixMilli).UTC(), orNil(p.latency), orNil(p.workers)}
+		samples[i] = Sample{time.UnixMilli(p.unixMilli).UTC(), orNil(p.latency), orNil(p.workers), orNil(p.ratio)}
 	}
 	return samples, true
 }

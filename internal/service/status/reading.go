@@ -8,6 +8,8 @@ import (
 	"time"
 
 	dto "github.com/prometheus/client_model/go"
+
+	"github.com/spillway/spillway/internal/model"
 )
 
 // A Reading is what the status needs of one scrape.
@@ -16,6 +18,7 @@ type Reading struct {
 	sourceErrs map[string]error
 	// readSeconds has an entry for each source that was read.
 	readSeconds map[string]*float64
+	slow        map[string]bool
 	queues      map[string]map[string]*Queue // By source and name.
 	targets     map[string]*measured
 	limiters    map[string]*Limiter
@@ -25,6 +28,23 @@ type Reading struct {
 type measured struct {
 	latency, jobs, slots, busy, workers *float64
 	unknownQueues, longestJob           float64
+	overdueJobs, overdue                float64
+
+	// These are the model's.
+	ratio, needed, jobSeconds, arrivals *float64
+	basis                               model.Basis
+	// objectives is empty unless queues have thresholds of their own. unserved holds jobs.
+	objectives map[string]*objective
+	unserved   map[string]float64
+}
+
+type objective struct{ latency, threshold float64 }
+
+func (m *measured) objective(queue string) *objective {
+	if m.objectives == nil {
+		m.objectives = map[string]*objective{}
+	}
+	return entry(m.objectives, queue)
 }
 
 type requestSeries struct{ limiter, source, replica, priority, outcome string }
@@ -33,7 +53,7 @@ type requestSeries struct{ limiter, source, replica, priority, outcome string }
 // source that failed.
 func NewReading(at time.Time, families []*dto.MetricFamily, sourceErrs map[string]error) *Reading {
 	r := &Reading{
-		at: at, sourceErrs: sourceErrs, readSeconds: map[string]*float64{}, queues: map[string]map[string]*Queue{},
+		at: at, sourceErrs: sourceErrs, readSeconds: map[string]*float64{}, slow: map[string]bool{}, queues: map[string]map[string]*Queue{},
 		targets: map[string]*measured{}, limiters: map[string]*Limiter{}, requests: map[requestSeries]float64{},
 	}
 	for _, family := range families {
@@ -53,6 +73,8 @@ func (r *Reading) take(name string, m *dto.Metric, v float64) {
 	switch name {
 	case "spillway_source_read_duration_seconds":
 		r.readSeconds[label(m, "source")] = new(v)
+	case "spillway_source_slow":
+		r.slow[label(m, "source")] = v > 0
 
 	case "spillway_queue_latency_seconds":
 		r.queue(m).LatencySeconds = new(v)
@@ -77,6 +99,30 @@ func (r *Reading) take(name string, m *dto.Metric, v float64) {
 		target().unknownQueues = v
 	case "spillway_target_longest_job_seconds":
 		target().longestJob = v
+	case "spillway_target_overdue_jobs":
+		target().overdueJobs = v
+	case "spillway_target_overdue_seconds":
+		target().overdue = v
+	case "spillway_target_latency_ratio":
+		target().ratio = new(v)
+	case "spillway_target_needed_workers":
+		target().needed = new(v)
+	case "spillway_target_job_duration_seconds":
+		target().jobSeconds = new(v)
+	case "spillway_target_arriving_jobs_per_second":
+		target().arrivals = new(v)
+	case "spillway_target_sizing_info":
+		target().basis = model.Basis(label(m, "basis"))
+	case "spillway_target_queue_latency_seconds":
+		target().objective(label(m, "queue")).latency = v
+	case "spillway_target_queue_threshold_seconds":
+		target().objective(label(m, "queue")).threshold = v
+	case "spillway_target_unserved_jobs":
+		t := target()
+		if t.unserved == nil {
+			t.unserved = map[string]float64{}
+		}
+		t.unserved[label(m, "queue")] = v
 
 	case "spillway_overload_tokens":
 		limiter().Tokens += v
@@ -116,16 +162,17 @@ func (r *Reading) Queues(source string) []Queue {
 	for _, q := range r.queues[source] {
 		queues = append(queues, *q)
 	}
-	wait := func(q Queue) float64 {
-		if q.Paused {
-			return -1
-		}
-		return value(q.LatencySeconds)
-	}
 	slices.SortFunc(queues, func(a, b Queue) int {
-		return cmp.Or(cmp.Compare(wait(b), wait(a)), cmp.Compare(b.Jobs, a.Jobs), strings.Compare(a.Name, b.Name))
+		return cmp.Or(cmp.Compare(b.wait(), a.wait()), cmp.Compare(b.Jobs, a.Jobs), strings.Compare(a.Name, b.Name))
 	})
 	return queues
+}
+
+func (q Queue) wait() float64 {
+	if q.Paused {
+		return -1
+	}
+	return value(q.LatencySeconds)
 }
 
 // rateSince works out each limiter's request rates from an earlier reading.

@@ -22,7 +22,7 @@ type Report struct {
 	Abandoned []Abandoned `json:"abandoned"`
 	Sources   []Source    `json:"sources"`
 	Limiters  []Limiter   `json:"limiters"`
-	// Targets has the troubled ones first.
+	// Targets has the unhealthy ones first.
 	Targets []Target `json:"targets"`
 }
 
@@ -37,6 +37,8 @@ const (
 	OK       Health = "ok"
 	Warning  Health = "warning"
 	Critical Health = "critical"
+	// Unknown is of a target whose load this process does not see.
+	Unknown Health = "unknown"
 )
 
 // A Heartbeat is the health of the path from Prometheus to the scaler.
@@ -53,6 +55,7 @@ type Alert struct {
 	Severity    string `json:"severity"`
 	Target      string `json:"target"`
 	Source      string `json:"source"`
+	Queue       string `json:"queue"`
 	Description string `json:"description"`
 	RunbookURL  string `json:"runbook_url"`
 }
@@ -98,14 +101,15 @@ type State string
 
 // The values of State.
 const (
-	Steady    State = "steady"
-	Late      State = "late"
-	AtMaximum State = "at_maximum"
-	Scaling   State = "scaling"
-	ScaledUp  State = "scaled_up"
-	Paused    State = "paused"
-	Held      State = "held"
-	NoData    State = "no_data"
+	Steady      State = "steady"
+	Late        State = "late"
+	AtMaximum   State = "at_maximum"
+	Scaling     State = "scaling"
+	ScaledUp    State = "scaled_up"
+	Paused      State = "paused"
+	Held        State = "held"
+	NoData      State = "no_data"
+	NotMeasured State = "not_known_here"
 )
 
 // A Target is a pool of workers.
@@ -124,19 +128,29 @@ type Target struct {
 	LatencySeconds           *float64 `json:"latency_seconds"`
 	LatencyThresholdSeconds  *float64 `json:"latency_threshold_seconds"`
 	RestoredThresholdSeconds *float64 `json:"restored_threshold_seconds"`
-	Jobs                     *float64 `json:"jobs"`
-	Slots                    *float64 `json:"slots"`
-	BusySlots                *float64 `json:"busy_slots"`
+	// LatencyRatio is the worst queue's wait over its own threshold.
+	LatencyRatio *float64 `json:"latency_ratio"`
+	Jobs         *float64 `json:"jobs"`
+	Slots        *float64 `json:"slots"`
+	BusySlots    *float64 `json:"busy_slots"`
 
 	Workers         *int `json:"workers"`
 	BaselineWorkers *int `json:"baseline_workers"`
 	MinWorkers      *int `json:"min_workers"`
 	MaxWorkers      *int `json:"max_workers"`
 
+	// The model's estimates.
+	NeededWorkers         *float64 `json:"needed_workers"`
+	SizingBasis           string   `json:"sizing_basis"`
+	JobDurationSeconds    *float64 `json:"job_duration_seconds"`
+	ArrivingJobsPerSecond *float64 `json:"arriving_jobs_per_second"`
+
 	Hold          *Hold  `json:"hold"`
 	ProviderError string `json:"provider_error"`
 	StateError    string `json:"state_error"`
 
+	// QueueThresholds says that some queues have thresholds of their own.
+	QueueThresholds bool `json:"queue_thresholds"`
 	// Queues holds the worst few of the QueueCount watched queues.
 	Queues     []Queue `json:"queues"`
 	QueueCount int     `json:"queue_count"`
@@ -158,6 +172,9 @@ type Queue struct {
 	Jobs           float64  `json:"jobs"`
 	Processes      *float64 `json:"processes"`
 	Paused         bool     `json:"paused"`
+	// These are as the target that lists it sees it.
+	ThresholdSeconds float64 `json:"threshold_seconds"`
+	Unserved         bool    `json:"unserved"`
 }
 
 // An Event is an entry in a target's stored history.
@@ -174,6 +191,7 @@ type Sample struct {
 	At             time.Time `json:"at"`
 	LatencySeconds *float32  `json:"latency_seconds"`
 	Workers        *float32  `json:"workers"`
+	LatencyRatio   *float32  `json:"latency_ratio"`
 }
 
 // instant is t as the JSON has it, or nil for the zero time.

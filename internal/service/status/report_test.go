@@ -39,8 +39,9 @@ func TestReadTokenGuardsEveryView(t *testing.T) {
 }
 
 func TestReadsOnlyOnDemand(t *testing.T) {
-	scenario(t, "nobody scrapes", func(t *testing.T, w *world) {
-		w.start(run(app.External), oneTarget(""))
+	seldom := strings.Replace(oneTarget(""), "1s", "1h", 1)
+	scenario(t, "between two ticks", func(t *testing.T, w *world) {
+		w.start(run(app.External), seldom)
 		pass(30)
 		for _, latency := range []time.Duration{3 * time.Second, 7 * time.Second} {
 			w.setLatency(latency)
@@ -51,13 +52,13 @@ func TestReadsOnlyOnDemand(t *testing.T) {
 			}
 			pass(2)
 		}
-		if w.reads != 2 {
-			t.Errorf("the source was read %d times, want 2", w.reads)
+		if w.reads != 3 {
+			t.Errorf("the source was read %d times, want the tick's and 2 more", w.reads)
 		}
 	})
 	scenario(t, "the source hangs", func(t *testing.T, w *world) {
 		w.hangs = true
-		w.start(run(app.External), oneTarget(""))
+		w.start(run(app.External), seldom)
 		began := time.Now()
 		if s := w.report().Sources[0]; s.Summary != "Has not answered yet." || time.Since(began) > 3*time.Second {
 			t.Errorf("after %s the source is %+v", time.Since(began), s)

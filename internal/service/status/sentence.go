@@ -1,8 +1,8 @@
 package status
 
 import (
-	"cmp"
 	"fmt"
+	"math"
 	"strings"
 	"time"
 
@@ -10,8 +10,8 @@ import (
 	"github.com/spillway/spillway/scaler"
 )
 
-// A situation is all that is known of one target. Its sentence names a coming
-// change only where the state and the policy's numbers settle it.
+// A situation is all that is known of one target. Its sentence says what the scaler,
+// the model and the rules have found, and works no policy out for itself.
 type situation struct {
 	*Facts
 	config config.Target
@@ -19,6 +19,7 @@ type situation struct {
 	status   *scaler.Status
 	limiter  *Limiter
 	measured measured
+	rules    findings
 	// cutOff says that no decision can arrive.
 	cutOff bool
 }
@@ -31,7 +32,23 @@ type verdict struct {
 
 func (s situation) verdict() verdict {
 	v := s.judge()
-	v.sentence = strings.ToUpper(v.sentence[:1]) + strings.TrimSuffix(v.sentence[1:], ".") + "."
+	sentences := []string{v.sentence}
+	mayShrink := s.status != nil && s.status.Workers > s.status.MinWorkers
+	if sizing := s.measured.sizing(mayShrink); s.sizedByModel() && v.state != Held && v.state != Paused && sizing != "" {
+		sentences = append(sentences, sizing)
+	}
+	cautions := s.measured.cautions()
+	if s.sizedByModel() && mayShrink && s.config.Policy.MinWorkers == 0 && s.measured.jobs != nil && s.measured.busy == nil {
+		cautions = append(cautions, "its last worker stays, since the source does not show whether that is idle")
+	}
+	if len(cautions) > 0 && v.health == OK {
+		v.health = Warning
+	}
+	sentences = append(sentences, cautions...)
+	for i, text := range sentences {
+		sentences[i] = strings.ToUpper(text[:1]) + strings.TrimSuffix(text[1:], ".") + "."
+	}
+	v.sentence = strings.Join(sentences, " ")
 	return v
 }
 
@@ -57,52 +74,29 @@ func (s situation) judge() verdict {
 	case s.config.Source == "" && s.Pipeline == nil:
 		return verdict{Critical, NoData, s.holding("the target has no source, and no Prometheus decides for it")}
 	case !s.measuredHere():
-		return s.unmeasured()
-	case !s.steps() && (st.Workers < st.MinWorkers || st.Workers > st.MaxWorkers && load.state != NoData):
-		return verdict{load.health, Scaling, fmt.Sprintf("going from %d into the present bounds of %d to %d", st.Workers, st.MinWorkers, st.MaxWorkers)}
+		return verdict{load.health, load.state, s.at("at", "as Prometheus decides") + ": " + load.sentence}
+	case s.rules.up != nil:
+		return s.going(*s.rules.up, st.Workers+1, load)
 	case load.state == NoData:
 		return verdict{load.health, NoData, s.holding(load.sentence + ", so nothing shrinks" + s.floor())}
 	case load.state == Late && st.Workers >= st.MaxWorkers:
 		return verdict{Critical, AtMaximum, s.at("at", "which is the maximum") + ": " + load.sentence}
-	case s.steps():
-		return s.step(load)
+	case load.state == Late && s.rules.nextStep != nil && st.Depth > 0 && s.steps():
+		return verdict{Warning, Late, s.holding("next step in " + s.until(*s.rules.nextStep) + ", as " + load.sentence)}
+	case load.state == Late:
+		return verdict{Warning, Late, s.at("at", fmt.Sprintf("with room to grow to %d", st.MaxWorkers)) + ": " + load.sentence}
 	}
-	return s.sized(load)
+	return s.onTime(load)
 }
 
-// steps says whether the two rules of the step policy decide. A limiter has its own.
+// steps says whether the rules of the step policy decide. A limiter has its own.
 func (s situation) steps() bool { return s.config.Policy.Kind == "step" && s.config.Limiter == "" }
 
-func (s situation) measuredHere() bool { return s.Measures && s.config.Source != "" }
-
-// load says how the target's queues or limiter fare, whatever its workers do.
-func (s situation) load() verdict {
-	c, latency := s.config, s.measured.latency
-	switch {
-	case !s.measuredHere():
-		return verdict{OK, Steady, "its load is measured elsewhere"}
-	case s.Reading.sourceErrs[c.Source] != nil:
-		return verdict{Critical, NoData, fmt.Sprintf("the source %s cannot be read", c.Source)}
-	case s.Reading.readSeconds[c.Source] == nil:
-		return verdict{Warning, NoData, fmt.Sprintf("the source %s has not answered yet", c.Source)}
-	case c.Limiter != "" && s.limiter == nil:
-		return verdict{Critical, NoData, fmt.Sprintf("no replica of the limiter %s reports", c.Limiter)}
-	case c.Limiter != "" && s.limiter.strained():
-		return verdict{Warning, Late, "the limiter " + s.limiter.doing()}
-	case c.Limiter != "":
-		return verdict{OK, Steady, "the limiter " + s.limiter.doing()}
-	case latency == nil:
-		return verdict{Warning, NoData, "the age of the waiting jobs is not known"}
-	}
-	threshold := seconds(c.Policy.LatencyThreshold.Seconds())
-	switch {
-	case *latency > c.Policy.LatencyThreshold.Seconds():
-		return verdict{Warning, Late, fmt.Sprintf("latency is %s, above the threshold of %s", seconds(*latency), threshold)}
-	case *latency == 0 && value(s.measured.jobs) == 0:
-		return verdict{OK, Steady, "no job is waiting"}
-	}
-	return verdict{OK, Steady, fmt.Sprintf("latency is %s, within the threshold of %s", seconds(*latency), threshold)}
+func (s situation) sizedByModel() bool {
+	return s.config.Policy.Kind == "rate" && s.config.Limiter == ""
 }
+
+func (s situation) measuredHere() bool { return s.Measures && s.config.Source != "" }
 
 // hold covers what keeps the scaler from carrying out any decision.
 func (s situation) hold() (verdict, bool) {
@@ -135,72 +129,52 @@ func (s situation) hold() (verdict, bool) {
 	return verdict{Critical, Held, s.holding(reason + retry)}, true
 }
 
-// step follows the two rules of the step policy, for a target that may grow or is not late.
-func (s situation) step(load verdict) verdict {
-	st, p, wait := s.status, s.config.Policy, s.intervalLeft()
+// onTime covers a target whose jobs are not late, and that nothing holds.
+func (s situation) onTime(load verdict) verdict {
+	st, r := s.status, s.rules
+	scaledUp := func(why string) verdict { return verdict{OK, ScaledUp, s.holding(why)} }
 	switch {
-	case load.state == Late && st.Depth > 0 && wait > 0:
-		return verdict{Warning, Late, s.holding("next step in " + span(wait) + ", as " + load.sentence)}
-	case load.state == Late:
-		return verdict{Warning, Late, fmt.Sprintf("going from %d to %d: %s", st.Workers, st.Workers+1, load.sentence)}
-	case st.Workers <= st.MinWorkers:
+	case st.Workers < st.MinWorkers || st.Workers > st.MaxWorkers && r.down == nil:
+		return verdict{OK, Scaling, s.at("at", fmt.Sprintf("outside the present bounds of %d to %d", st.MinWorkers, st.MaxWorkers)) + ": " + load.sentence}
+	case st.Workers == 0:
+		return verdict{OK, Steady, "asleep at 0: " + load.sentence}
+	case st.Workers <= st.MinWorkers && s.steps():
 		return verdict{OK, Steady, s.at("steady at", "") + ": " + load.sentence}
-	case *s.measured.latency > p.RestoredThreshold.Seconds():
-		return verdict{OK, ScaledUp, s.holding(fmt.Sprintf("back to %d once latency has fallen from %s to %s",
-			st.MinWorkers, seconds(*s.measured.latency), seconds(p.RestoredThreshold.Seconds())))}
-	case wait > 0:
-		return verdict{OK, ScaledUp, s.holding(fmt.Sprintf("back to %d in %s, if latency stays down", st.MinWorkers, span(wait)))}
-	case s.keptUp() != "":
-		return verdict{OK, ScaledUp, s.holding(s.keptUp())}
-	}
-	return verdict{OK, Scaling, fmt.Sprintf("going from %d back to %d: %s", st.Workers, st.MinWorkers, load.sentence)}
-}
-
-// sized covers the policies whose count the rules work out from the load.
-func (s situation) sized(load verdict) verdict {
-	st, least := s.status, s.status.MinWorkers
-	if s.config.Limiter != "" {
-		least = max(least, 1) // No request could wake it from 0.
-	}
-	switch {
-	case st.Workers == 0 && st.MaxWorkers > 0 && s.config.Limiter == "" && value(s.measured.jobs) > 0:
-		return verdict{load.health, Scaling, "waking from 0: " + load.sentence}
-	case st.Workers == 0 && st.MaxWorkers > 0 && s.config.Limiter == "":
-		return verdict{OK, Steady, "asleep at 0: the first job wakes it"}
-	case load.state == Late:
-		return verdict{Warning, Late, s.at("at", fmt.Sprintf("with room to grow to %d", st.MaxWorkers)) + ": " + load.sentence}
-	case st.Workers <= least:
+	case st.Workers <= st.MinWorkers:
 		return verdict{OK, Steady, s.at("steady at", "which is the minimum") + ": " + load.sentence}
+	case r.longJobHold != nil:
+		return scaledUp(fmt.Sprintf("a job has run for %s, which puts off a scale-down by up to %s", seconds(s.measured.longestJob), s.until(*r.longJobHold)))
+	case r.down != nil && s.measured.unknownQueues > 0:
+		return scaledUp("a queue holds jobs of unknown age, so nothing shrinks")
+	case r.down != nil:
+		return s.going(*r.down, st.MinWorkers, load)
+	case r.nextShrink != nil:
+		return scaledUp(fmt.Sprintf("workers can go in %s, as %s", s.until(*r.nextShrink), load.sentence))
+	case r.unrestored != nil && s.steps():
+		return scaledUp(fmt.Sprintf("back to %d once latency has fallen from %s to %s",
+			st.MinWorkers, seconds(*r.unrestored), seconds(s.config.Policy.RestoredThreshold.Seconds())))
+	case r.nextStep != nil && s.steps():
+		return scaledUp(fmt.Sprintf("back to %d in %s, if latency stays down", st.MinWorkers, s.until(*r.nextStep)))
 	}
-	return verdict{OK, ScaledUp, s.at("at", fmt.Sprintf("until the load fits in fewer (down to %d)", least)) + ": " + cmp.Or(s.keptUp(), load.sentence)}
+	return verdict{OK, ScaledUp, s.at("at", fmt.Sprintf("within %d to %d", st.MinWorkers, st.MaxWorkers)) + ": " + load.sentence}
 }
 
-// unmeasured covers a target whose load only Prometheus sees.
-func (s situation) unmeasured() verdict {
+// going covers a proposal that has not been carried out yet. One of the step policy
+// names no count, and goes to stepTo.
+func (s situation) going(proposed float64, stepTo int, load verdict) verdict {
 	st := s.status
-	switch wait := s.intervalLeft(); {
-	case s.steps() && st.Depth > 0 && wait > 0:
-		return verdict{OK, ScaledUp, s.holding("the next step, up or down, can come in " + span(wait))}
-	case st.Workers > st.MinWorkers:
-		return verdict{OK, ScaledUp, s.at("at", fmt.Sprintf("within %d to %d", st.MinWorkers, st.MaxWorkers)) + ": Prometheus decides the next change"}
+	to := min(max(int(proposed), st.MinWorkers), st.MaxWorkers)
+	if s.steps() {
+		to = stepTo
 	}
-	return verdict{OK, Steady, s.at("steady at", "") + ": Prometheus decides the next change"}
+	if load.state == Steady {
+		load.state = Scaling
+	}
+	return verdict{load.health, load.state, fmt.Sprintf("going from %d to %d: %s", st.Workers, to, load.sentence)}
 }
 
-// keptUp names the guard that stops a scale-down, if one does.
-func (s situation) keptUp() string {
-	p := s.config.Policy
-	switch {
-	case s.measured.unknownQueues > 0:
-		return "a queue holds jobs of unknown age, so nothing shrinks"
-	case p.LongJob > 0 && s.measured.longestJob >= p.LongJob.Seconds():
-		return fmt.Sprintf("a job has run for %s, which puts off a scale-down by up to %s", seconds(s.measured.longestJob), span(p.LongJobMaxHold))
-	}
-	return ""
-}
-
-func (s situation) intervalLeft() time.Duration {
-	return s.status.LastScaleUp.Add(s.config.Policy.AlertInterval).Sub(s.Now)
+func (s situation) until(unixSeconds float64) string {
+	return span(time.UnixMilli(int64(math.Round(unixSeconds * 1000))).Sub(s.Now))
 }
 
 func (s situation) floor() string {

@@ -57,10 +57,10 @@ func TestStepSentences(t *testing.T) {
 		w.start(run(app.Embedded), "sources: {jobs: {kind: fake}}\ntargets: {worker: {provider: {kind: fake}, policy: {alert_interval: 1s}}}")
 		pass(5)
 		w.setLatency(90 * time.Second)
-		w.expect(status.Warning, status.Late, "Going from 1 to 2: latency is 1 min 30 s, above the threshold of 10 s.")
+		w.expect(status.Warning, status.Late, "At 1, with room to grow to 3: latency is 1 min 30 s, above the threshold of 10 s.")
 		pass(30)
 		w.setLatency(0)
-		w.expect(status.OK, status.Scaling, "Going from 2 back to 1: no job is waiting.")
+		w.expect(status.OK, status.ScaledUp, "At 2, within 1 to 3: no job is waiting.")
 		pass(30)
 		w.expect(status.OK, status.Steady, "Steady at 1: no job is waiting.")
 	})
@@ -71,7 +71,7 @@ func TestStepSentences(t *testing.T) {
 		pass(1)
 		w.setQueues(exporter.Queue{Name: "a", RunningJobs: 1, LongestRunning: 2 * time.Minute})
 		pass(10)
-		w.expect(status.OK, status.ScaledUp, "Holding at 2: a job has run for 2 min, which puts off a scale-down by up to 1 h.")
+		w.expect(status.OK, status.ScaledUp, "Holding at 2: a job has run for 2 min, which puts off a scale-down by up to 59 min 54 s.")
 		w.setQueues(exporter.Queue{Name: "a", Jobs: 1, LatencyUnknown: true}, exporter.Queue{Name: "b", Jobs: 1, Latency: time.Second})
 		pass(10)
 		w.expect(status.OK, status.ScaledUp, "Holding at 2: a queue holds jobs of unknown age, so nothing shrinks.")
@@ -150,22 +150,42 @@ func TestRateSentences(t *testing.T) {
 		state        status.State
 		want         string
 	}{
-		{0, 0, 0, status.OK, status.Steady, "Asleep at 0: the first job wakes it."},
-		{0, 0, time.Second, status.OK, status.Scaling, "Waking from 0: latency is 1 s, within the threshold of 10 s."},
+		{0, 0, 0, status.OK, status.Steady, "Asleep at 0: no job is waiting."},
+		{0, 0, time.Second, status.OK, status.Steady, "Asleep at 0: latency is 1 s, within the threshold of 10 s. It needs 1 worker for the load and the backlog."},
 		{2, 2, 0, status.OK, status.Steady, "Steady at 2, which is the minimum: no job is waiting."},
-		{1, 2, 0, status.OK, status.Scaling, "Going from 1 into the present bounds of 2 to 8."},
-		{9, 2, 0, status.OK, status.Scaling, "Going from 9 into the present bounds of 2 to 8."},
-		{5, 2, 0, status.OK, status.ScaledUp, "At 5, until the load fits in fewer (down to 2): no job is waiting."},
-		{5, 2, time.Minute, status.Warning, status.Late, "At 5, with room to grow to 8: latency is 1 min, above the threshold of 10 s."},
-		{8, 2, time.Minute, status.Critical, status.AtMaximum, "At 8, which is the maximum: latency is 1 min, above the threshold of 10 s."},
+		{1, 2, 0, status.OK, status.Scaling, "At 1, outside the present bounds of 2 to 8: no job is waiting. It needs 1 worker."},
+		{9, 2, 0, status.OK, status.Scaling, "At 9, outside the present bounds of 2 to 8: no job is waiting. No worker goes until the load has been seen for a minute."},
+		{5, 2, 0, status.OK, status.ScaledUp, "At 5, within 2 to 8: no job is waiting. No worker goes until the load has been seen for a minute."},
+		{5, 2, time.Minute, status.Warning, status.Late, "At 5, with room to grow to 8: latency is 1 min, above the threshold of 10 s. It needs 10 workers, going by latency alone."},
+		{8, 2, time.Minute, status.Critical, status.AtMaximum, "At 8, which is the maximum: latency is 1 min, above the threshold of 10 s. It needs 16 workers, going by latency alone."},
 	} {
 		scenario(t, c.want, func(_ *testing.T, w *world) {
-			w.workers = c.workers
+			w.workers, w.snapshot.RunningKnown = c.workers, true
 			w.setLatency(c.latency)
 			w.start(run(app.External), oneTarget(fmt.Sprintf("kind: rate, min_workers: %d, max_workers: 8", c.min)))
+			pass(0)
 			w.expect(c.health, c.state, c.want)
 		})
 	}
+
+	scenario(t, "what the rules found", func(_ *testing.T, w *world) {
+		w.workers, w.snapshot.RunningKnown = 1, true
+		w.setLatency(time.Minute)
+		w.start(run(app.Embedded), oneTarget("kind: rate, max_workers: 8"))
+		pass(0)
+		w.setLatency(0)
+		pass(59)
+		w.expect(status.OK, status.ScaledUp, "At 2, within 1 to 8: no job is waiting. No worker goes until the load has been seen for a minute.")
+		pass(2)
+		w.expect(status.OK, status.Steady, "Steady at 1, which is the minimum: no job is waiting. It needs 1 worker.")
+	})
+	scenario(t, "a decision that does not count yet", func(_ *testing.T, w *world) {
+		w.start(run(app.Failover), oneTarget("kind: rate, max_workers: 8"))
+		w.post("/webhook", fmt.Sprintf(`{"alerts": [{"status": "firing", "labels": {"spillway_heartbeat": "%d"}}]}`, time.Now().Unix()))
+		w.setLatency(time.Minute)
+		pass(2)
+		w.expect(status.Warning, status.Late, "Going from 1 to 2: latency is 1 min, above the threshold of 10 s. It needs 2 workers, going by latency alone.")
+	})
 }
 
 const limiterTarget = "sources: {web: {kind: overload}}\ntargets: {web: {limiter: api, provider: {kind: fake}, policy: {kind: rate, max_workers: 4}}}"
@@ -187,7 +207,8 @@ func (w *world) setLimiter(admitted, rejected, p90 float64) {
 
 func TestLimiterSentences(t *testing.T) {
 	scenario(t, "a burst", func(t *testing.T, w *world) {
-		w.start(run(app.External), limiterTarget)
+		// With so long a tick, only the page reads the source.
+		w.start(run(app.External), "poll_interval: 1h\n"+limiterTarget)
 		w.expect(status.Critical, status.NoData, "Holding at 1: no replica of the limiter api reports, so nothing shrinks.")
 		pass(10)
 		w.setLimiter(1000, 500, 0.1)
@@ -239,13 +260,16 @@ func TestSentencesOfProcessesThatDecideNothing(t *testing.T) {
 		begin(w, run(app.Embedded), "targets: {worker: {source: external}}")
 		w.expect(status.Critical, status.NoData, "Holding at 1: the target has no source, and no Prometheus decides for it.")
 	})
+	scenario(t, "an external source", func(_ *testing.T, w *world) {
+		begin(w, run(app.External), "targets: {worker: {source: external}}")
+		w.expect(status.Unknown, status.NotMeasured, "At 1, as Prometheus decides: whether its jobs are late is not known here.")
+	})
 	scenario(t, "scaler", func(_ *testing.T, w *world) {
 		begin(w, app.Options{Scaler: true, Evaluator: app.External}, oneTarget("alert_interval: 30s"))
-		w.expect(status.OK, status.Steady, "Steady at 1: Prometheus decides the next change.")
+		w.expect(status.Unknown, status.NotMeasured, "At 1, as Prometheus decides: whether its jobs are late is not known here.")
 		w.post("/webhook", `{"alerts": [{"status": "firing", "labels": {"target": "worker", "spillway_action": "scale_up"}}]}`)
-		w.expect(status.OK, status.ScaledUp, "Holding at 2: the next step, up or down, can come in 30 s.")
 		pass(30)
-		w.expect(status.OK, status.ScaledUp, "At 2, within 1 to 3: Prometheus decides the next change.")
+		w.expect(status.Unknown, status.NotMeasured, "At 2, as Prometheus decides: whether its jobs are late is not known here.")
 		pass(60)
 		w.expect(status.Critical, status.Held, "Holding at 2: the alert pipeline is silent, so no decision arrives.")
 	})

@@ -66,7 +66,16 @@ func (r Report) Text(details bool) string {
 		}
 		row(t.Name + ":")
 		for _, q := range t.Queues {
-			row("  queue "+q.Name, orDash(q.LatencySeconds, seconds), Count(int(q.Jobs), "job")+map[bool]string{true: ", paused"}[q.Paused])
+			latency, jobs := orDash(q.LatencySeconds, seconds), Count(int(q.Jobs), "job")
+			if t.QueueThresholds {
+				latency += " of " + seconds(q.ThresholdSeconds)
+			}
+			if q.Paused {
+				jobs += ", paused"
+			} else if q.Unserved {
+				jobs += ", not served"
+			}
+			row("  queue "+q.Name, latency, jobs)
 		}
 		_ = table.Flush()
 		for _, e := range t.Events {

@@ -63,8 +63,9 @@ func (l *Limiter) shedShare() float64 {
 	return *l.RejectedPerSecond / (*l.RejectedPerSecond + *l.AdmittedPerSecond)
 }
 
-// strained draws the line where the rule target:spillway_overloaded:bool does.
-func (l *Limiter) strained() bool {
+// overloaded is the limiter's own health, which is shown even if it drives no target:
+// it sheds over 1%, or half its replicas miss their target.
+func (l *Limiter) overloaded() bool {
 	slow := 0
 	for _, p90 := range l.p90s {
 		if p90 > l.LatencyTargetSeconds {

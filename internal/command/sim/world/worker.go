@@ -146,7 +146,7 @@ func (m *World) ScaleDown(ctx context.Context, change scaler.Change) error {
 // All that concerns workers is as old as each one's last heartbeat.
 func (m *World) Read(context.Context) (exporter.Snapshot, error) {
 	q := exporter.Queue{Name: QueueName, Jobs: m.Jobs(), Latency: m.Latency()}
-	s := exporter.Snapshot{WorkersKnown: true, Processed: m.processed, ProcessedKnown: true}
+	s := exporter.Snapshot{WorkersKnown: true, RunningKnown: true, Processed: m.processed, ProcessedKnown: true}
 	for _, w := range m.workers {
 		if !w.up {
 			continue

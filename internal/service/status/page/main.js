@@ -2,7 +2,7 @@
 // The page.
 
 const api = `${location.origin}${location.pathname.replace(/\/$/, "")}/api/v1/targets`;
-// With more targets than this, there is a filter and only the first few troubled ones are open.
+// With more targets than this, there is a filter and only the first few unhealthy ones are open.
 const few = 4;
 const cards = new Map();
 let report;
@@ -39,14 +39,15 @@ function showOverall(health, text) {
 }
 
 function showHeader() {
-  const troubled = report.targets.filter((t) => t.health !== "ok");
-  const healths = [...troubled, ...parts()].map((p) => p.health).concat(report.alerts.map((a) => a.severity));
+  const unhealthy = report.targets.filter((t) => t.health === "warning" || t.health === "critical");
+  const healths = [...unhealthy, ...parts()].map((p) => p.health).concat(report.alerts.map((a) => a.severity));
   if (report.reload_error || report.abandoned.length) healths.push("warning");
   const worst = ["critical", "warning"].find((h) => healths.includes(h)) ?? "ok";
   const total = report.targets.length;
-  if (troubled.length && total > 1) showOverall(worst, `${troubled.length} of ${total} targets need${troubled.length === 1 ? "s" : ""} attention`);
+  if (unhealthy.length && total > 1) showOverall(worst, `${unhealthy.length} of ${total} targets need${unhealthy.length === 1 ? "s" : ""} attention`);
   else if (worst !== "ok") showOverall(worst, "Needs attention");
   else if (report.mode === "exporter") showOverall("idle", "Measuring only");
+  else if (report.mode === "active" && report.targets.some((t) => t.health === "unknown")) showOverall("idle", "Lateness not known here");
   else if (report.mode === "active" && report.targets.some((t) => t.pool !== "log")) showOverall("ok", "All is well");
   else showOverall("idle", "Not scaling");
   show(byId("about"), [report.version, report.evaluator && `${report.evaluator} evaluator`, clock(Date.parse(report.at))].filter(Boolean).join(" · "));
@@ -108,7 +109,7 @@ function showTargets() {
   }
   report.targets.forEach((t, i) => {
     const card = cards.get(t.name) ?? newCard(t.name, names.size <= few || (i < 2 && t.health !== "ok"));
-    const tone = t.health === "ok" && t.state !== "steady" ? "idle" : t.health;
+    const tone = t.health === "unknown" || (t.health === "ok" && t.state !== "steady") ? "idle" : t.health;
     card.target = t;
     card.node.className = `card ${tone}`;
     show(card.part(".badge"), words(t.state));
@@ -137,7 +138,8 @@ async function showBody(card) {
   if (!card.node.open || card.node.hidden) return;
   const t = card.target;
   const caption = (name, figure, aside) => [el("span", {}, name), el("b", {}, figure), aside && el("span", {}, aside)];
-  show(card.part(".latency figcaption"), ...caption(t.limiter ? "p90 latency" : "Latency", duration(t.latency_seconds), t.jobs !== null && `${plural(t.jobs, "job")} waiting`));
+  const [name, figure] = t.queue_thresholds ? ["Worst queue, of its threshold", percent(t.latency_ratio)] : [t.limiter ? "p90 latency" : "Latency", duration(t.latency_seconds)];
+  show(card.part(".latency figcaption"), ...caption(name, figure, t.jobs !== null && `${plural(t.jobs, "job")} waiting`));
   show(card.part(".workers figcaption"), ...caption("Workers", number(t.workers), t.slots !== null && `${number(t.busy_slots)} of ${plural(t.slots, "slot")} busy`));
   card.part(".latency").hidden = !t.source || !report.sources.length;
   card.part(".workers").hidden = card.part(".events").hidden = card.part("button").hidden = report.mode === "exporter";
@@ -152,9 +154,15 @@ async function showBody(card) {
   drawCharts(card);
 }
 
+function percent(ratio) {
+  return ratio === null ? number(null) : `${number(Math.round(ratio * 100))}%`;
+}
+
 function drawCharts({ target: t, samples, part }) {
   const now = Date.parse(report.at);
-  drawChart(part(".latency .plot"), samples, now, {
+  // Latencies that have different thresholds cannot share an axis, but their ratios can.
+  const ratio = { label: "Latency of the worst queue over its threshold", field: "latency_ratio", format: percent, marks: [{ name: "threshold", value: 1 }] };
+  drawChart(part(".latency .plot"), samples, now, t.queue_thresholds ? ratio : {
     label: "Latency", field: "latency_seconds", format: duration,
     marks: [{ name: t.limiter ? "target" : "threshold", value: t.latency_threshold_seconds }, { name: "restored", value: t.restored_threshold_seconds || null }],
   });
@@ -167,14 +175,15 @@ function drawCharts({ target: t, samples, part }) {
 function showQueues(box, t) {
   const workersKnown = t.queues.some((q) => q.processes !== null);
   const row = (q) => el("tr", {},
-    el("th", { scope: "row" }, el("bdi", { title: q.name }, q.name), q.paused && el("small", {}, "paused")),
-    el("td", { class: !q.paused && q.latency_seconds > t.latency_threshold_seconds ? "bad" : "" }, duration(q.latency_seconds)),
+    el("th", { scope: "row" }, el("bdi", { title: q.name }, q.name), q.paused && el("small", {}, "paused"), q.unserved && el("small", {}, "not served")),
+    el("td", { class: !q.paused && q.latency_seconds > q.threshold_seconds ? "bad" : "" }, duration(q.latency_seconds)),
+    t.queue_thresholds && el("td", {}, duration(q.threshold_seconds)),
     el("td", {}, number(q.jobs)),
     workersKnown && el("td", { class: !q.paused && q.processes === 0 && q.jobs > 0 ? "bad" : "" }, number(q.processes)));
-  const head = el("tr", {}, ...["Queue", "Latency", "Jobs", workersKnown && "Processes"].map((name) => name && el("th", { scope: "col" }, name)));
+  const head = el("tr", {}, ...["Queue", "Latency", t.queue_thresholds && "Threshold", "Jobs", workersKnown && "Processes"].map((name) => name && el("th", { scope: "col" }, name)));
   if (!t.queues.length) show(box, el("h3", {}, "Watched queues"), el("p", { class: "muted" }, "None has been seen."));
   else show(box, el("table", {}, el("thead", {}, head), el("tbody", {}, ...t.queues.map(row))),
-    t.queue_count > t.queues.length && el("p", { class: "muted" }, `and ${number(t.queue_count - t.queues.length)} more, with no higher latency`));
+    t.queue_count > t.queues.length && el("p", { class: "muted" }, `and ${number(t.queue_count - t.queues.length)} more, none nearer its threshold`));
 }
 
 function showEvents(box, t) {

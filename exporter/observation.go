@@ -1,0 +1,118 @@
+package exporter
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/spillway/spillway/internal/model"
+)
+
+// maxGroups bounds the models of one pool. With more queues than this, each with
+// slots of its own, they are sized as one.
+const maxGroups = 100
+
+// observe returns what the model is to be told, but for the time.
+func (v *poolView) observe(s *survey) model.Observation {
+	o := model.Observation{
+		Count: v.count, CountKnown: v.countKnown && !(v.sizing.DryRun && s.WorkersKnown),
+		ProcessesKnown: s.WorkersKnown, RunningKnown: s.busyKnown, Busy: v.busy,
+		Finished: s.Processed, FinishedKnown: s.ProcessedKnown && v.explainsCounter(s),
+	}
+	for _, cr := range s.own() {
+		o.Processes += cr.processes
+		o.QuietProcesses += cr.quiet
+	}
+	if v.byName && v.sizing.NamePerWorker {
+		hosts := map[string]bool{}
+		for _, cr := range s.own() {
+			for name := range cr.names {
+				hosts[name] = true
+			}
+		}
+		o.Hosts = len(hosts)
+	}
+
+	groupOf := func(string) int { return 0 }
+	switch {
+	case len(s.own()) > 0:
+		o.Groups, groupOf = v.groupCapsules(s)
+	case s.slotsPerQueue && len(v.served) > 0 && len(v.served) <= maxGroups:
+		for _, q := range v.served {
+			o.Groups = append(o.Groups, model.Group{Name: q.Name, Queues: []model.Queue{v.observeQueue(s, q)}})
+		}
+		slices.SortFunc(o.Groups, func(a, b model.Group) int { return cmp.Compare(a.Name, b.Name) })
+		return o
+	default:
+		o.Groups = []model.Group{{SlotsKnown: s.WorkersKnown}}
+	}
+
+	unplaced := v.unplaced(s)
+	for _, q := range v.served {
+		observed := v.observeQueue(s, q)
+		observed.Running += unplaced[q.Name]
+		if observed.Jobs+observed.Running+observed.OtherRunning > 0 || observed.Overdue {
+			g := &o.Groups[groupOf(q.Name)]
+			g.Queues = append(g.Queues, observed)
+		}
+	}
+	return o
+}
+
+// explainsCounter says whether every job that the source counts is one of the pool's queues'.
+func (v *poolView) explainsCounter(s *survey) bool {
+	if len(v.served) == len(s.queues) || len(s.workers.crews) == 0 {
+		return len(v.served) == len(s.queues)
+	}
+	for _, cr := range s.workers.crews {
+		unwatched := func(name string) bool { return name != "" && !slices.Contains(s.watchers(name), s.index) }
+		if !cr.ownedBy(s.index) || len(cr.queues) == 0 || slices.ContainsFunc(cr.queues, unwatched) {
+			return false
+		}
+	}
+	return true
+}
+
+func (v *poolView) observeQueue(s *survey, q *Queue) model.Queue {
+	o := model.Queue{Name: q.Name, LatencyKnown: true}
+	if !q.Paused {
+		o.Jobs, o.Latency, o.LatencyKnown, o.Overdue = float64(q.Jobs), q.Latency.Seconds(), !q.LatencyUnknown, q.OverdueJobs > 0
+	}
+	if !s.WorkersKnown {
+		o.Running = float64(q.RunningJobs)
+	}
+	for _, cr := range s.workers.serving(q.Name) {
+		if cr.ownedBy(s.index) {
+			o.Running += cr.running[q.Name]
+			continue
+		}
+		o.OtherRunning += cr.running[q.Name]
+		o.OtherSlots += cr.running[q.Name]
+		if capsule := cr.capsuleOf(q.Name); capsule >= 0 {
+			o.OtherSlots += cr.freeSlots(capsule)
+		}
+	}
+	o.Threshold = v.threshold(q.Name)
+	return o
+}
+
+// unplaced gives the busy slots that no queue accounts for to the most urgent that
+// they could be working on. Taking them for unwatched work could shrink a busy pool.
+func (v *poolView) unplaced(s *survey) map[string]float64 {
+	var byQueue map[string]float64
+	for _, cr := range s.own() {
+		if cr.unplaced == 0 {
+			continue
+		}
+		var name string
+		for _, q := range v.served {
+			if cr.queues.has(q.Name) && (name == "" || cmp.Or(cmp.Compare(v.threshold(q.Name), v.threshold(name)), cmp.Compare(q.Name, name)) < 0) {
+				name = q.Name
+			}
+		}
+		if byQueue == nil {
+			byQueue = map[string]float64{}
+		}
+		byQueue[name] += cr.unplaced
+	}
+	return byQueue
+}

@@ -1,0 +1,159 @@
+package model
+
+import "math"
+
+// A demand is the slots that a group's queues call for, in one observation.
+type demand struct {
+	// flowing run the jobs of queues that have no backlog, or a throttled one.
+	flowing float64
+	// arriving and clearing are for urgent backlogs, and deadline for patient ones.
+	arriving, clearing, deadline float64
+	// most is one slot for each job that there is, beyond which more are of no use.
+	most float64
+	// urgentBusy and otherBusy are at work now. unwatched is part of otherBusy.
+	urgentBusy, otherBusy, unwatched float64
+	// backlogLoad is the part of arriving that the present slots can take.
+	backlogLoad float64
+
+	// threshold is the shortest of the queues at work.
+	threshold, jobSeconds float64
+	// pressed is the backlog that calls most for growth, if any does.
+	pressed *backlog
+	// longWait says that it has stood for long enough to show in the workers' reports.
+	longWait bool
+	// throttled is certain, and undecided says that a backlog cannot be sized yet.
+	throttled, undecided bool
+}
+
+// newDemand takes the slots that the provider's count has, booting ones included.
+func newDemand(backlogs []backlog, o Group, slots float64) demand {
+	d := demand{threshold: math.Inf(1), unwatched: o.UnwatchedSlots, otherBusy: o.UnwatchedSlots, most: o.UnwatchedSlots}
+	busy := o.UnwatchedSlots
+	for _, q := range o.Queues {
+		busy += q.Running
+	}
+	for i := range backlogs {
+		b := &backlogs[i]
+		d.most += max(b.Running, b.slots-b.OtherSlots)
+		if b.waiting() {
+			d.most += b.Jobs
+		}
+		if b.patient() && b.jobSeconds > 0 {
+			usual, further := b.patientSlots()
+			d.flowing, d.deadline = d.flowing+usual, d.deadline+further
+			d.urgentBusy, d.otherBusy = d.urgentBusy+usual, d.otherBusy+b.Running-usual
+			continue
+		}
+		d.urgentBusy += b.Running
+		d.threshold = min(d.threshold, b.Threshold)
+		pressed := b.pressed(max(slots-(busy-b.Running), b.Running))
+		if pressed && (d.pressed == nil || b.wait*d.pressed.Threshold > d.pressed.wait*b.Threshold) {
+			d.pressed, d.longWait = b, b.state.Flow.Standing >= heartbeatSeconds
+		}
+		switch {
+		case b.urgent() && b.jobSeconds > 0 && (pressed || b.state.Flow.Last.Seconds > 0):
+			arriving, clearing := b.urgentSlots()
+			d.arriving, d.clearing = d.arriving+arriving, d.clearing+clearing
+			d.backlogLoad += min(arriving, b.slots)
+		case b.state.Throttle.Confirmed:
+			d.flowing, d.throttled = d.flowing+b.Running, true
+		default:
+			d.flowing += b.Running
+			d.undecided = d.undecided || b.throttled || b.patient() && b.wait > 1
+		}
+	}
+	return d
+}
+
+// load returns the slots that arriving jobs keep busy, without those that work off a backlog.
+func (d demand) load() float64 { return d.flowing + d.backlogLoad }
+
+// size returns the workers that the group needs, not counting quiet ones.
+func (g group) size(d demand, p pool) Estimate {
+	e := Estimate{
+		Known: true, JobSeconds: d.jobSeconds, SlotsPerWorker: g.Size.Slots,
+		LoadSlots: g.Load.mean(0), BacklogSlots: d.clearing + d.deadline, LoadKnown: p.runningKnown && g.Load.Filled > 0,
+	}
+	sized := p.runningKnown && g.Size.Slots > 0
+	switch {
+	case d.pressed != nil && (!sized || d.pressed.jobSeconds == 0):
+		e.Workers, e.Basis = growByLatency(d.pressed, p), Latency
+		if p.runningKnown {
+			e.Workers = max(min(e.Workers, workerSize{Slots: max(g.Size.Slots, 1)}.workers(d.most)), p.working)
+		}
+	case d.pressed != nil:
+		e.LoadSlots, e.LoadKnown = max(e.LoadSlots, d.flowing+d.arriving), true
+		e.Workers, e.Basis = g.grow(d, e.LoadSlots, p), Backlog
+	case !p.runningKnown || p.unseen():
+		e.Workers, e.Basis = shrinkByLatency(g.Calm, p), Latency
+	default:
+		e.Workers, e.Basis = g.keep(d, p)
+		p.watched = p.watched && g.Load.Filled >= meanBuckets // The group may be new.
+	}
+	if d.unwatched >= max(d.urgentBusy/3, 1) && (e.Basis == Load || e.Basis == Backlog) {
+		e.Basis = UnwatchedWork
+	}
+
+	switch s := g.Saturation; {
+	case s.Limit > 0 && sized:
+		e.Workers, e.Basis = min(e.Workers, max(g.Size.workers(0.95*s.Limit), 1)), Saturated
+	case s.doubtful():
+		e.Workers = min(e.Workers, p.working)
+	}
+	if e.Workers < p.working && (!p.watched || d.undecided) {
+		e.Workers, e.Known, e.Basis = 0, false, Learning
+	}
+	return e
+}
+
+// grow returns the count for a pressed group. It is the present one, booting workers
+// included, if that would clear the backlog in two minutes. Otherwise it is
+// for the load at 85% busy, the backlog, and what will pile up while the new workers boot.
+func (g group) grow(d demand, load float64, p pool) int {
+	slots := g.Size.Slots * float64(p.working)
+	withOtherWork := func(urgent float64) float64 {
+		return urgent + max(g.Competition.slots(urgent, d.otherBusy), d.deadline)
+	}
+	if withOtherWork(load/0.95+d.clearing*clearSeconds/120) <= slots {
+		return p.working
+	}
+	// What piles up is a forecast from a few seconds, so it may not raise the pool far above the load.
+	known, piling := load/0.85+d.clearing, max(load-slots, 0)*bootSeconds/clearSeconds
+	want := withOtherWork(max(known, min(known+piling, 1.7*load)))
+	return max(g.Size.workers(min(want, d.most)), p.working)
+}
+
+// keep returns the count for a group that is not pressed. Only a patient backlog or a
+// throttled queue can make it higher than the present one, which copes.
+func (g group) keep(d demand, p pool) (int, Basis) {
+	if g.Size.Slots == 0 {
+		return min(p.working, 1), Load // No worker has ever been seen busy.
+	}
+	load := max(g.Load.peak(longPeak), d.urgentBusy)
+	if d.throttled {
+		// Half the slots stay free, to show when the queue takes more.
+		workers := g.Size.workers(2*load + d.deadline)
+		if load < 0.75*g.Size.Slots*float64(p.working) {
+			workers = min(workers, p.working)
+		}
+		return max(workers, 1), Throttled
+	}
+	workersFor := func(load float64) int {
+		urgent := slotsToKeep(load, d.jobSeconds, d.threshold)
+		return min(max(g.Size.workers(urgent+max(g.Competition.slots(urgent, d.otherBusy), d.deadline)), 1), p.working)
+	}
+	workers := workersFor(load)
+	// The busy slots are a few random samples, and fewer still with long jobs. So only a
+	// large fall is believed at once.
+	if recent := max(g.Load.peak(shortPeak), d.urgentBusy); recent < load-1.5*math.Sqrt(load*max(d.jobSeconds/heartbeatSeconds, 1)) {
+		workers = workersFor(recent)
+	}
+	if d.deadline == 0 {
+		return workers, Load
+	}
+	workers = max(workers, g.Size.workers(g.Load.mean(0)+d.deadline))
+	if d.deadline < load {
+		return workers, Load
+	}
+	return workers, Deadline
+}

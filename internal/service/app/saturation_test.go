@@ -1,0 +1,91 @@
+package app_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/spillway/spillway/internal/service/status"
+)
+
+// database finishes the work of so many slots, however many wait for it.
+func database(slots int) func(int) float64 {
+	return func(running int) float64 { return max(float64(running)/float64(slots), 1) }
+}
+
+func TestASaturatedDatabase(t *testing.T) {
+	const target = "w: policy: {kind: rate, max_workers: 10}"
+	begin := func(s *site, target string) {
+		s.slowdown = database(5)
+		s.addPool("w", 1, 5, "default")
+		s.setRate("default", 3)
+		s.run(target)
+		s.until(minute)
+		s.setRate("default", 8)
+	}
+	for name, inSQL := range map[string]bool{"Sidekiq": false, "SQL": true} {
+		scenario(t, "growth stops, is undone, and is tried again/"+name, func(t *testing.T, s *site) {
+			s.inSQL = inSQL
+			begin(s, target)
+			s.stays("w", 0, 3*minute, 1, 6)
+			s.stays("w", 3*minute, 5*minute, 1, 2)
+			s.stays("w", 5*minute, 7*minute, 1, 1)
+			s.says("w", status.Warning, "no more throughput")
+			s.alerts("SpillwayScalingIneffective", "target w")
+			if sizes := s.sizes("w", 7*minute, 10*minute); !slices.Equal(sizes, []int{1, 2, 1}) {
+				t.Errorf("want one more try, of one worker; got %v", sizes)
+			}
+
+			s.do(func() { s.slowdown = nil })
+			s.reaches("w", 21*minute, 5, 10)
+			s.stays("w", 26*minute, 28*minute, 2, 3)
+			s.says("w", status.OK)
+		})
+	}
+	scenario(t, "step alerts", func(_ *testing.T, s *site) {
+		begin(s, "w: policy: {alert_interval: 1m}")
+		s.reaches("w", 6*minute, 3, 3)
+		s.alerts("SpillwayScalingIneffective", "target w")
+	})
+	scenario(t, "the workers that are of use stay", func(_ *testing.T, s *site) {
+		s.slowdown = database(15)
+		s.addPool("w", 1, 5, "default")
+		s.setRate("default", 3)
+		s.run("w: " + rate)
+		s.until(minute)
+		s.setRate("default", 60)
+		s.stays("w", 4*minute, 7*minute, 3, 4)
+	})
+	scenario(t, "jobs that become slower as the workers arrive get them back", func(_ *testing.T, s *site) {
+		s.addPool("w", 1, 5, "default")
+		s.setRate("default", 3)
+		s.run(target)
+		s.until(minute)
+		s.setRate("default", 12)
+		s.until(minute + 25*second)
+		s.do(func() { s.queue("default").jobTime = 4 * second })
+		s.stays("w", 5*minute, 10*minute, 10, 10)
+		s.neverAlerted("SpillwayScalingIneffective")
+	})
+	for _, policy := range []string{target, "w: policy: {alert_interval: 1m}"} {
+		scenario(t, "too many jobs are no saturation/"+policy, func(_ *testing.T, s *site) {
+			begin(s, policy)
+			s.do(func() { s.slowdown = nil })
+			s.setRate("default", 80)
+			s.stays("w", 4*minute, 10*minute, 3, 10)
+			s.neverAlerted("SpillwayScalingIneffective")
+		})
+	}
+}
+
+func TestWorkersThatNeverComeUp(t *testing.T) {
+	scenario(t, "growth stops, and someone is told", func(t *testing.T, s *site) {
+		s.addPool("w", 1, 5, "default").crashes = true
+		s.setRate("default", 7)
+		s.run("w: policy: {kind: rate, max_workers: 100}")
+		if sizes := s.sizes("w", 4*minute, 15*minute); len(sizes) > 1 {
+			t.Errorf("it went on growing: %v", sizes)
+		}
+		s.says("w", status.Warning, "not alive")
+		s.alerts("SpillwayScalingIneffective", "target w")
+	})
+}

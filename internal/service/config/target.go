@@ -1,0 +1,141 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/spillway/spillway/internal/base/setting"
+	"github.com/spillway/spillway/internal/service/kinds"
+	"github.com/spillway/spillway/scaler"
+)
+
+func (c *Config) parseTarget(e setting.Entry) (Target, error) {
+	var raw struct {
+		Source        string          `yaml:"source"`
+		Queues        []string        `yaml:"queues"`
+		ExcludeQueues []string        `yaml:"exclude_queues"`
+		WorkerNames   []string        `yaml:"worker_names"`
+		Limiter       string          `yaml:"limiter"`
+		Provider      setting.Section `yaml:"provider"`
+		Policy        setting.Section `yaml:"policy"`
+	}
+	if e.Has("kind") {
+		return Target{}, e.Wrap(errors.New("kind: a target has none; it belongs under provider or policy"))
+	}
+	if err := setting.Decode(e.Section, &raw); err != nil {
+		return Target{}, err
+	}
+	t := Target{Name: e.Key, Limiter: raw.Limiter}
+	var errs [4]error
+	t.Source, errs[0] = c.sourceOf(raw.Source, raw.Limiter)
+	t.Queues, errs[1] = nameList("queues", raw.Queues)
+	t.ExcludeQueues, errs[2] = nameList("exclude_queues", raw.ExcludeQueues)
+	t.WorkerNames, errs[3] = nameList("worker_names", raw.WorkerNames)
+	switch err := cmp.Or(errs[:]...); {
+	case err != nil:
+		return t, e.Wrap(err)
+	case raw.Queues != nil && len(t.Queues) == 0:
+		return t, e.Wrap(errors.New("queues: the list is empty: name some, or leave the key out for all"))
+	case raw.WorkerNames != nil && len(t.WorkerNames) == 0:
+		return t, e.Wrap(errors.New("worker_names: the list is empty: name some, or leave the key out"))
+	case t.Limiter != "" && len(t.Queues)+len(t.ExcludeQueues)+len(t.WorkerNames) > 0:
+		return t, e.Wrap(errors.New("limiter: a target has a limiter or queues, not both"))
+	}
+
+	name, err := raw.Provider.Text("kind")
+	if err != nil {
+		return t, err
+	}
+	if given, _ := raw.Provider.Entries(); len(given) == 0 {
+		name = kinds.Log
+	}
+	t.Provider = c.provider(t.Name, Part{setting.Word(name), raw.Provider})
+	if t.Policy, err = policy(raw.Policy); err != nil {
+		return t, err
+	}
+	return t, raw.Policy.Wrap(c.checkPolicy(t, raw.Source == externalSource))
+}
+
+// checkPolicy refuses settings that need more than the target's source can show.
+func (c *Config) checkPolicy(t Target, external bool) error {
+	var blind string
+	if i := slices.IndexFunc(c.Sources, func(s Source) bool { return s.Name == t.Source }); external {
+		blind = "it gives only a latency"
+	} else if i >= 0 && c.Sources[i].BlindToRunningJobs != nil {
+		blind = c.Sources[i].BlindToRunningJobs(c.Sources[i].Settings)
+	}
+	switch {
+	case len(t.Policy.QueueThresholds) > 0 && t.Limiter != "":
+		return errors.New("queue_thresholds: a limiter's target has no queues")
+	case len(t.Policy.QueueThresholds) > 0 && external:
+		return errors.New("queue_thresholds: an external source gives one latency, and none for each queue: use latency_threshold")
+	case blind != "" && t.Limiter == "" && t.Policy.Kind == "rate" && t.Policy.MinWorkers == 0:
+		return setting.Invalid("min_workers", 0, "1 or more: the source cannot show that the last worker is idle, as "+blind)
+	}
+	return nil
+}
+
+// sourceOf checks a target's source. It may be left out if only one could be meant.
+func (c *Config) sourceOf(name, limiter string) (string, error) {
+	var fitting []string
+	for _, s := range c.Sources {
+		if s.Limiters == (limiter != "") {
+			fitting = append(fitting, s.Name)
+		}
+	}
+	switch {
+	case name == externalSource, name == "" && len(fitting) == 0:
+		return "", nil
+	case name == "" && len(fitting) == 1:
+		return fitting[0], nil
+	case slices.Contains(fitting, name):
+		return name, nil
+	}
+	want := "one of " + strings.Join(append(fitting[:min(len(fitting), 20)], externalSource), ", ")
+	if limiter != "" {
+		want += ", as a limiter needs a source of kind overload"
+	}
+	return "", setting.Invalid("source", name, want)
+}
+
+func nameList(key string, list []string) ([]string, error) {
+	var names []string
+	for _, name := range list {
+		if strings.Contains(name, ",") {
+			return nil, setting.Invalid(key, name, "a list, as in [default, mailers]; for a comma within a name, write ?")
+		}
+		if name = strings.TrimSpace(name); name != "" {
+			names = append(names, name)
+		}
+	}
+	return names, nil
+}
+
+// provider adds its kind's description and defaults. Making it reports an unknown kind.
+func (c *Config) provider(target string, part Part) Provider {
+	description := c.kinds.Providers[part.Kind]
+	p := Provider{Part: part, LogsOnly: description.LogsOnly}
+	if description.Defaults != nil {
+		p.Settings = description.Defaults(p.Settings, target, c.env)
+	}
+	if description.Pool != nil {
+		p.Pool = description.Pool(p.Settings)
+	}
+	return p
+}
+
+func policy(s setting.Section) (scaler.Policy, error) {
+	kind, err := s.Text("kind")
+	if err != nil {
+		return scaler.Policy{}, err
+	}
+	kind = cmp.Or(setting.Word(kind), "step")
+	p := scaler.DefaultPolicy(kind)
+	if err := setting.Decode(s, &p); err != nil {
+		return p, err
+	}
+	p.Kind = kind
+	return p, s.Wrap(p.Validate())
+}
