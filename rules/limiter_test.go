@@ -13,6 +13,7 @@ import (
 	"github.com/spillway/spillway/exporter/overload"
 	"github.com/spillway/spillway/internal/command/proxy/websim"
 	"github.com/spillway/spillway/internal/service/store"
+	"github.com/spillway/spillway/internal/testenv"
 	"github.com/spillway/spillway/rules"
 	"github.com/spillway/spillway/scaler"
 )
@@ -72,8 +73,9 @@ type traffic struct {
 	rate   float64
 }
 
-// closeTheLoop returns each count that the pool was set to, from 1.
-func closeTheLoop(t *testing.T, policy scaler.Policy, tick time.Duration, load []traffic) []int {
+// closeTheLoop returns each count that the pool was set to, from 1. If restartEvery is
+// not 0, the evaluator is replaced from its checkpoint after so many ticks.
+func closeTheLoop(t *testing.T, policy scaler.Policy, tick time.Duration, load []traffic, restartEvery int) []int {
 	t.Helper()
 	must := func(err error) {
 		t.Helper()
@@ -84,13 +86,21 @@ func closeTheLoop(t *testing.T, policy scaler.Policy, tick time.Duration, load [
 	pool := &webPool{}
 	must(pool.ScaleUp(t.Context(), scaler.Change{Workers: 1}))
 	pool.now = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
-	evaluator, err := rules.NewEvaluator(rules.Options{Policies: []string{"limiter"}, DecisionsOnly: true})
+	options := rules.Options{Policies: []string{"limiter"}, DecisionsOnly: true}
+	evaluator, err := rules.NewEvaluator(options)
 	must(err)
 	s := scaler.New(scaler.Options{Store: &store.Memory{}, Logger: slog.New(slog.DiscardHandler), Now: func() time.Time { return pool.now }})
 	must(s.SetTargets([]scaler.Target{{Name: "web", Limiter: "api", Policy: policy, Provider: pool, Pool: "simulated"}}))
 
 	for _, phase := range load {
-		for range phase.length / tick {
+		for i := range int(phase.length / tick) {
+			if restartEvery > 0 && i%restartEvery == 0 {
+				checkpoint, err := evaluator.Checkpoint()
+				must(err)
+				evaluator, err = rules.NewEvaluator(options)
+				must(err)
+				must(evaluator.Restore(checkpoint, 0))
+			}
 			registry := pool.serve(tick, phase.rate)
 			s.Sync(t.Context())
 			registry.MustRegister(s)
@@ -106,7 +116,18 @@ func closeTheLoop(t *testing.T, policy scaler.Policy, tick time.Duration, load [
 	return pool.counts
 }
 
+func TestALimitersTimersSurviveRestarts(t *testing.T) {
+	rate := scaler.DefaultPolicy("rate")
+	rate.AlertInterval, rate.MaxWorkers = time.Minute, 10
+	load := []traffic{{time.Minute, 40}, {2 * time.Minute, 265}, {3 * time.Minute, 40}}
+	want, got := closeTheLoop(t, rate, 5*time.Second, load, 0), closeTheLoop(t, rate, 5*time.Second, load, 3)
+	if !slices.Equal(got, want) || len(want) < 3 || want[len(want)-1] != 1 {
+		t.Errorf("with a restart every 15 s the counts are %v, and without %v", got, want)
+	}
+}
+
 func TestALimiterScalesItsPool(t *testing.T) {
+	testenv.Slow(t, "an hour of simulated requests")
 	step, rate := scaler.DefaultPolicy("step"), scaler.DefaultPolicy("rate")
 	step.AlertInterval, step.MaxAdditionalWorkers = time.Minute, 5
 	rate.AlertInterval, rate.MaxWorkers = time.Minute, 10
@@ -127,7 +148,7 @@ func TestALimiterScalesItsPool(t *testing.T) {
 	} {
 		for _, tick := range []time.Duration{time.Second, 15 * time.Second, 30 * time.Second} {
 			t.Run(fmt.Sprint(c.name, "/", tick), func(t *testing.T) {
-				got := closeTheLoop(t, c.policy, tick, c.load)
+				got := closeTheLoop(t, c.policy, tick, c.load, 0)
 				// The end of a spike can leave the one-minute window in two parts.
 				if n := len(got); c.policy.Kind == "rate" && n > 3 && got[n-3] > got[n-2] && got[n-2] > got[n-1] {
 					got = slices.Delete(got, n-2, n-1)

@@ -137,6 +137,7 @@ func TestWhatWasLearnedSurvives(t *testing.T) {
 }
 
 func TestScrapersChangeNoEstimate(t *testing.T) {
+	testenv.Slow(t, "minutes of simulated jobs")
 	var results [2]float64
 	t.Run("run", func(t *testing.T) {
 		for i, name := range []string{"no scraper", "many scrapers"} {

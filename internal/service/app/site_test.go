@@ -52,6 +52,7 @@ type process struct {
 // scenario runs f on a virtual clock.
 func scenario(t *testing.T, name string, f func(*testing.T, *site)) {
 	t.Helper()
+	testenv.Slow(t, "minutes of simulated jobs")
 	t.Run(name, func(t *testing.T) {
 		t.Parallel()
 		synctest.Test(t, func(t *testing.T) { f(t, &site{fleet: newFleet(), t: t, dir: t.TempDir(), began: time.Now()}) })

@@ -72,6 +72,7 @@ func TestReadsOnlyOnDemand(t *testing.T) {
 }
 
 func TestSamplesAreBoundedAndKeepHoles(t *testing.T) {
+	testenv.Slow(t, "1,800 scrapes")
 	scenario(t, "half an hour", func(t *testing.T, w *world) {
 		w.setLatency(4 * time.Second)
 		w.start(app.Options{Exporter: true, Evaluator: app.External}, oneTarget(""))
