@@ -3,6 +3,7 @@ package compose_test
 import (
 	"math"
 	"net/http"
+	"os"
 	"slices"
 	"testing"
 	"time"
@@ -22,6 +23,7 @@ const patience = 150 * time.Second
 func TestStackScalesShedsAndFillsEveryPanel(t *testing.T) {
 	prometheus, alertmanager := testenv.Need(t, "prometheus"), testenv.Need(t, "alertmanager", "prometheus-alertmanager")
 	s := newStack(t)
+	s.addRateTarget(t)
 	began := time.Now()
 	s.start(t, "redis")
 	s.start(t, "alertmanager", alertmanager)
@@ -46,15 +48,32 @@ func TestStackScalesShedsAndFillsEveryPanel(t *testing.T) {
 	// The last step of a range can be up to a second ago.
 	prom.await(t, `spillway_target_held offset 2s == 1`)
 
-	one := map[string]string{"job": "spillway", "instance": s.addrs["spillway"], "target": "worker", "limiter": "web"}
+	// Grafana writes a choice of several values in this way.
+	chosen := map[string]string{"job": "spillway", "instance": s.addrs["spillway"], "target": "(worker|shadow)", "limiter": "web"}
 	for _, d := range grafanatest.Load(t) {
 		for _, q := range d.Queries() {
 			t.Run(d.UID+"/"+q.Name, func(t *testing.T) {
 				prom.check(t, q, d.Expand(q.Expr, nil))
-				prom.check(t, q, d.Expand(q.Expr, one))
+				prom.check(t, q, d.Expand(q.Expr, chosen))
 			})
 		}
 	}
+}
+
+// addRateTarget gives Spillway a copy of its configuration with one more target, which
+// only logs. Some panels have data only under the rate policy, or with queue_thresholds.
+func (s stack) addRateTarget(t *testing.T) {
+	t.Helper()
+	config := &s.Services["spillway"].Volumes[0]
+	text, err := os.ReadFile(config.Source)
+	if err != nil {
+		t.Fatal(err)
+	}
+	config.Source = testenv.WriteFile(t, t.TempDir(), "spillway.yml", string(text)+`
+  shadow:
+    source: jobs
+    policy: {kind: rate, max_workers: 4, queue_thresholds: {default: 2s}}
+`)
 }
 
 // A history is what a Prometheus has seen since the stack began.
