@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/spillway/spillway/internal/service/store"
+	"github.com/spillway/spillway/internal/testenv"
 	"github.com/spillway/spillway/scaler"
 )
 
@@ -25,6 +26,7 @@ const (
 // TestPromises holds two real scalers to the five promises of docs/guarantees.md,
 // through seeded histories of faults.
 func TestPromises(t *testing.T) {
+	testenv.Slow(t, "seconds for its histories")
 	writes := 0
 	for seed := range *histories {
 		w := &world{t: t, rand: rand.New(rand.NewPCG(uint64(seed), 0)), now: time.Unix(1_800_000_000, 0), count: 2, baseline: 2}

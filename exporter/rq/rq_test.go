@@ -18,6 +18,7 @@ import (
 
 // python returns an interpreter that has RQ.
 func python(t *testing.T) string {
+	testenv.Slow(t, "Python with RQ")
 	for _, name := range []string{"/usr/bin/python3", "python3"} {
 		if exec.Command(name, "-c", "import rq").Run() == nil {
 			return name

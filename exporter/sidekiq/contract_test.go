@@ -47,7 +47,10 @@ func TestContract(t *testing.T) {
 	}
 }
 
-func TestConnections(t *testing.T) { namespaced().kind().Connections(t) }
+func TestConnections(t *testing.T) {
+	testenv.Slow(t, "seconds for TLS and a failover")
+	namespaced().kind().Connections(t)
+}
 
 func (l layout) kind() redistest.Kind {
 	return redistest.Kind{

@@ -13,6 +13,7 @@ import (
 	"github.com/spillway/spillway/exporter/internal/redistest"
 	"github.com/spillway/spillway/exporter/internal/sourcetest"
 	"github.com/spillway/spillway/exporter/sidekiq"
+	"github.com/spillway/spillway/internal/testenv"
 )
 
 // All the payloads share one Redis, so this also shows that none spoils another.
@@ -171,6 +172,7 @@ func TestRunningJobs(t *testing.T) {
 }
 
 func TestManyOverdueJobs(t *testing.T) {
+	testenv.Slow(t, "a second to fill Redis")
 	for name, tc := range map[string]struct{ flood, others, payloadSize, slack int }{
 		"all fit the batch": {997, 3, 10, 0},
 		"a flood":           {40_000, 10_000, 10, 5000},

@@ -135,6 +135,7 @@ func TestTheTimeoutKillsTheWholeGroup(t *testing.T) {
 }
 
 func TestAWorkerLeftInTheBackgroundLivesOn(t *testing.T) {
+	testenv.Slow(t, "a second for the command's output to close")
 	t.Parallel()
 	cfg := config(t, `sleep 300 & echo $! >pids`)
 	err := open(t, cfg).ScaleUp(t.Context(), providertest.Move(1, 2))

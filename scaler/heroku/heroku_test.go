@@ -68,6 +68,7 @@ func answer(status int, body string) http.HandlerFunc {
 }
 
 func TestContract(t *testing.T) {
+	testenv.Slow(t, "seconds between retries")
 	t.Parallel()
 	providertest.Run(t, func(t *testing.T) providertest.Pool {
 		api, p := standIn(t)
@@ -111,6 +112,7 @@ func TestRefusalsNameTheFix(t *testing.T) {
 }
 
 func TestRetriesAreBounded(t *testing.T) {
+	testenv.Slow(t, "seconds between retries")
 	t.Parallel()
 	for _, status := range []int{429, 500, 502} {
 		t.Run(fmt.Sprint(status), func(t *testing.T) {
@@ -163,6 +165,7 @@ func TestALateWriteLeavesTheOutcomeOpen(t *testing.T) {
 }
 
 func TestARefusalAfterAServerFaultIsNotCertain(t *testing.T) {
+	testenv.Slow(t, "seconds between retries")
 	t.Parallel()
 	for first, certain := range map[int]bool{500: false, 429: true} {
 		for _, then := range []http.HandlerFunc{answer(403, `{"id":"forbidden"}`), answer(422, `{"id":"cannot_update_above_limit","limit":1}`)} {

@@ -122,6 +122,7 @@ func TestRunsOnlyBetweenStartAndClose(t *testing.T) {
 }
 
 func TestScaleDownLetsAWrappedWorkerFinish(t *testing.T) {
+	testenv.Slow(t, "seconds for workers to stop")
 	t.Parallel()
 	f := start(t, process.Config{Command: wrapped(draining), GracePeriod: 5 * time.Minute}, 2)
 	if err := f.ScaleDown(t.Context(), providertest.Move(1, 0)); err != nil {
@@ -139,6 +140,7 @@ func TestScaleDownLetsAWrappedWorkerFinish(t *testing.T) {
 }
 
 func TestKillsAfterTheGracePeriod(t *testing.T) {
+	testenv.Slow(t, "seconds for workers to stop")
 	t.Parallel()
 	const grace = 300 * time.Millisecond
 	for ready, command := range map[int][]string{1: {"sh", "-c", stubborn}, 2: wrapped(stubborn)} {
@@ -152,6 +154,7 @@ func TestKillsAfterTheGracePeriod(t *testing.T) {
 }
 
 func TestACrashedWorkerIsReplacedAndItsChildrenStopped(t *testing.T) {
+	testenv.Slow(t, "seconds between restarts")
 	t.Parallel()
 	f := start(t, process.Config{Command: []string{"sh", "-c", `sleep 300 & echo $$ $! >>pids; wait`}}, 2)
 	before := f.alive()
@@ -171,6 +174,7 @@ func TestACrashedWorkerIsReplacedAndItsChildrenStopped(t *testing.T) {
 }
 
 func TestNoOrphansWhenSpillwayIsKilled(t *testing.T) {
+	testenv.Slow(t, "seconds for workers to stop")
 	const role = "PROCESS_TEST_OWNER_DIR"
 	if dir := os.Getenv(role); dir != "" {
 		start(t, process.Config{Command: wrapped(stubborn), Dir: dir, Workers: new(2), GracePeriod: time.Second}, 4)

@@ -122,6 +122,7 @@ func TestADeadReplicaExpires(t *testing.T) {
 }
 
 func TestReportsResumeAfterAnOutage(t *testing.T) {
+	testenv.Slow(t, "a second for Redis to be tried again")
 	server := testenv.StartRedis(t)
 	var log testenv.Buffer
 	server.Kill()

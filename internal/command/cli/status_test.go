@@ -36,6 +36,7 @@ func runInBackground(t *testing.T, env setting.Env, args ...string) string {
 }
 
 func TestStatusCommand(t *testing.T) {
+	testenv.Slow(t, "seconds of a running server")
 	env := setting.Env{"REDIS_URL": lateSidekiq(t).URL, "SPILLWAY_READ_TOKEN": "read"}
 	file := testenv.WriteFile(t, t.TempDir(), "spillway.yml",
 		"sources: {jobs: {kind: sidekiq}}\ntargets: {calm: {queues: [exports]}, late: {queues: [default]}}")
