@@ -22,12 +22,15 @@ const (
 )
 
 func TestEndToEnd(t *testing.T) {
+	t.Parallel()
 	binary := testenv.Build(t, "./cmd/spillway")
 	for name, test := range map[string]func(*testing.T, *rig){
 		"through Prometheus":                 throughPrometheus,
 		"embedded, on WebhookDB's variables": embedded,
 		"real workers drain the queue":       realWorkers,
 		"a latency of one's own":             ownRecordingRule,
+		"the release's rules, under step":    releasedRulesStep,
+		"the release's rules, under rate":    releasedRulesRate,
 		"each process is killed in turn":     killedInTurn,
 		"killed in mid-write":                killedInMidWrite,
 		"failover":                           failover,
@@ -42,6 +45,25 @@ func TestEndToEnd(t *testing.T) {
 			test(t, newRig(t, binary))
 		})
 	}
+}
+
+// These wait for minutes, as long as the model's and the rules' own timers take, and
+// use little of the processor. So they all run at once, whatever -parallel allows.
+func TestOverMinutes(t *testing.T) {
+	t.Parallel()
+	binary := testenv.Build(t, "./cmd/spillway")
+	var running sync.WaitGroup
+	for name, test := range map[string]func(*testing.T, *rig){
+		"rate, with the halves apart":    rateApart,
+		"an idle pool beside a busy one": idlePoolBeside,
+		"the only worker is quiet":       quietWorker,
+		"a queue that nobody serves":     unservedQueue,
+		"busy with an excluded queue":    excludedQueue,
+		"Redis is away":                  redisAway,
+	} {
+		running.Go(func() { t.Run(name, func(t *testing.T) { test(t, newRig(t, binary)) }) })
+	}
+	running.Wait()
 }
 
 // A rig is a Redis and a stand-in Heroku with one worker.
@@ -157,6 +179,10 @@ func (r *rig) alertmanager(scalers ...*spillway) *testenv.Server {
 
 // prometheus does the same for Prometheus, with any rule groups added.
 func (r *rig) prometheus(alertmanagers []*testenv.Server, scraped []*spillway, groups string) *testenv.Server {
+	return r.prometheusOn(testenv.Output(r.t, r.command("rules"))+"\n"+groups, alertmanagers, scraped)
+}
+
+func (r *rig) prometheusOn(rules string, alertmanagers []*testenv.Server, scraped []*spillway) *testenv.Server {
 	var managers, targets []string
 	for _, a := range alertmanagers {
 		managers = append(managers, a.Addr)
@@ -166,7 +192,7 @@ func (r *rig) prometheus(alertmanagers []*testenv.Server, scraped []*spillway, g
 	}
 	config, _, _ := strings.Cut(testenv.ReadFile(r.t, "rules/prometheus.yml"), `["spillway:10763"]`)
 	config = strings.Replace(config, "alertmanager:9093", strings.Join(managers, `", "`), 1) + `["` + strings.Join(targets, `", "`) + `"]`
-	return testenv.StartPrometheus(r.t, config, testenv.Output(r.t, r.command("rules"))+"\n"+groups)
+	return testenv.StartPrometheus(r.t, config, rules)
 }
 
 func (r *rig) pipeline(s *spillway) *testenv.Server {
