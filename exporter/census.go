@@ -50,7 +50,7 @@ func newCensus(targets []Target) *census {
 	c := &census{known: map[string]*knownQueue{}, count: func(string) (int, bool) { return 0, false }}
 	for _, t := range targets {
 		c.selector.Add(t.Queues, t.ExcludeQueues)
-		c.pools = append(c.pools, &pool{Target: t, unserved: map[string]int64{}})
+		c.pools = append(c.pools, &pool{Target: t, strangers: strangers{}})
 	}
 	for name := range c.selector.Named() {
 		c.known[name] = &knownQueue{named: true, watchers: c.selector.Watchers(name)}
@@ -89,7 +89,7 @@ func (c *census) take(s Snapshot, now time.Time) (tally, error) {
 	}
 
 	t := tally{
-		queues: queues, workers: c.workforce(s.Workers, queues), targets: make([]poolView, len(c.pools)),
+		queues: queues, workers: c.workforce(s.Workers, queues, now), targets: make([]poolView, len(c.pools)),
 		busyKnown: s.WorkersKnown || s.RunningKnown || c.sawRunning,
 	}
 	for i, p := range c.pools {

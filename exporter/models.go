@@ -74,6 +74,7 @@ type learned struct {
 	Pool       string           `json:"pool"`
 	Model      model.Model      `json:"model"`
 	Unserved   map[string]int64 `json:"unserved,omitempty"`
+	Strangers  strangers        `json:"strangers,omitempty"`
 	SawRunning bool             `json:"saw_running,omitzero"`
 }
 
@@ -81,7 +82,7 @@ type learned struct {
 func (e *Exporter) Checkpoint() ([]byte, error) {
 	all := map[string]learned{}
 	e.eachSizedPool(func(c *census, p *pool, m *modelled) {
-		all[p.Name] = learned{p.Source, p.sizing.Pool, m.model, maps.Clone(p.unserved), c.sawRunning}
+		all[p.Name] = learned{p.Source, p.sizing.Pool, m.model, maps.Clone(p.unserved), maps.Clone(p.strangers), c.sawRunning}
 	})
 	return json.Marshal(all)
 }
@@ -95,6 +96,7 @@ func (e *Exporter) Restore(checkpoint []byte) error {
 	e.eachSizedPool(func(c *census, p *pool, m *modelled) {
 		if l, ok := all[p.Name]; ok && l.Source == p.Source && l.Pool == p.sizing.Pool {
 			m.model, p.unserved, c.sawRunning = l.Model, l.Unserved, c.sawRunning || l.SawRunning
+			maps.Copy(p.strangers, l.Strangers)
 		}
 	})
 	return nil

@@ -2,6 +2,7 @@ package exporter
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/spillway/spillway/internal/model"
@@ -18,19 +19,13 @@ func (v *poolView) observe(s *survey) model.Observation {
 		ProcessesKnown: s.WorkersKnown, RunningKnown: s.busyKnown, Busy: v.busy,
 		Finished: s.Processed, FinishedKnown: s.ProcessedKnown && v.explainsCounter(s),
 	}
+	hosts := map[string]bool{}
 	for _, cr := range s.own() {
 		o.Processes += cr.processes
 		o.QuietProcesses += cr.quiet
+		maps.Copy(hosts, cr.names)
 	}
-	if v.byName && v.sizing.NamePerWorker {
-		hosts := map[string]bool{}
-		for _, cr := range s.own() {
-			for name := range cr.names {
-				hosts[name] = true
-			}
-		}
-		o.Hosts = len(hosts)
-	}
+	o.Hosts, o.HostsAreWorkers = len(hosts), v.byName && v.sizing.NamePerWorker
 
 	groupOf := func(string) int { return 0 }
 	switch {

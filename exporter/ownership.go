@@ -3,6 +3,7 @@ package exporter
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/spillway/spillway/internal/base/sizing"
 )
@@ -68,10 +69,13 @@ type fit struct {
 	extra  int
 }
 
+// servesAll says that the crew names no queues, which says nothing about whose it is.
+func (f fit) servesAll() bool { return len(f.crew.queues) == 0 }
+
 // betterThan says that f serves all the watched queues that other does, and either
 // more of them, or fewer besides.
 func (f fit) betterThan(other fit) bool {
-	if len(f.shared) < len(other.shared) || len(f.shared) == len(other.shared) && f.extra >= other.extra {
+	if f.servesAll() || other.servesAll() || len(f.shared) < len(other.shared) || len(f.shared) == len(other.shared) && f.extra >= other.extra {
 		return false
 	}
 	return !slices.ContainsFunc(other.shared, func(name string) bool { return !f.shared.has(name) })
@@ -79,75 +83,85 @@ func (f fit) betterThan(other fit) bool {
 
 // likeness is 1 if the crew serves just the queues that the pool watches.
 func (f fit) likeness(p *pool) float64 {
-	return float64(len(f.shared)) / float64(max(p.watches, len(f.shared))+f.extra)
+	return float64(len(f.shared)) / float64(max(p.watches, len(f.shared), 1)+f.extra)
 }
 
 // assignCrews returns each pool's crews. A crew belongs to the pool that knows its
 // workers by name. The other crews go to the other pools by their queues: a pool takes
 // those that fit it best, and a crew that several take goes to the most alike.
-func assignCrews(crews []*crew, pools []*pool, watchers func(queue string) []int) [][]*crew {
-	byPool := make([][]*crew, len(pools))
-	give := func(cr *crew, pool int) {
-		cr.owners, byPool[pool] = append(cr.owners, pool), append(byPool[pool], cr)
-	}
+func assignCrews(crews []*crew, pools []*pool, watchers func(queue string) []int, now time.Time) [][]*crew {
+	named, unnamed := make([][]fit, len(pools)), make([][]fit, len(pools))
 	for _, cr := range crews {
+		fits := fitsOf(cr, len(pools), watchers)
 		for _, i := range cr.claims.own {
-			give(cr, i)
+			named[i] = append(named[i], fit{cr, fits[i].shared, fits[i].extra})
+		}
+		for i, f := range fits {
+			if len(cr.claims.own) == 0 && !slices.Contains(cr.claims.foreign, i) {
+				unnamed[i] = append(unnamed[i], f)
+			}
 		}
 	}
-	open := make([]bool, len(pools))
+
+	taken, best := make([][]fit, len(pools)), map[*crew]float64{}
 	for i, p := range pools {
-		p.byName = len(byPool[i]) > 0
-		open[i] = !p.byName && !p.asleep()
-	}
-
-	fits := make([][]fit, len(pools))
-	for _, cr := range crews {
-		if len(cr.claims.own) > 0 {
-			continue
-		}
-		eligible := func(i int) bool { return open[i] && !slices.Contains(cr.claims.foreign, i) }
-		for i := 0; len(cr.queues) == 0 && i < len(pools); i++ {
-			if eligible(i) {
-				give(cr, i) // Serving all queues says nothing about whose it is.
-			}
-		}
-		shared := map[int]queueSet{}
-		for _, name := range cr.queues {
-			for _, i := range watchers(name) {
-				if eligible(i) {
-					shared[i] = append(shared[i], name)
-				}
-			}
-		}
-		for i, names := range shared {
-			fits[i] = append(fits[i], fit{cr, names, len(cr.queues) - len(names)})
+		taken[i] = p.choose(named[i], unnamed[i], now)
+		for _, f := range taken[i] {
+			best[f.crew] = max(best[f.crew], f.likeness(p))
 		}
 	}
-
-	best := map[*crew]float64{}
-	for i, all := range fits {
-		if !pools[i].sized {
-			// Nothing is known of this pool, so all who serve its queues count.
-			for _, f := range all {
-				give(f.crew, i)
-			}
-			fits[i] = nil
-			continue
-		}
-		fits[i] = slices.DeleteFunc(slices.Clone(all), func(f fit) bool {
-			return slices.ContainsFunc(all, func(other fit) bool { return other.betterThan(f) })
-		})
-		for _, f := range fits[i] {
-			best[f.crew] = max(best[f.crew], f.likeness(pools[i]))
-		}
-	}
-	for i, taken := range fits {
-		for _, f := range taken {
-			if f.likeness(pools[i]) == best[f.crew] {
-				give(f.crew, i)
+	byPool := make([][]*crew, len(pools))
+	for i, p := range pools {
+		for _, f := range taken[i] {
+			if p.byName || !p.sized || f.likeness(p) == best[f.crew] {
+				f.crew.owners, byPool[i] = append(f.crew.owners, i), append(byPool[i], f.crew)
 			}
 		}
 	}
 	return byPool
+}
+
+// fitsOf returns how a crew fits each pool whose queues it serves.
+func fitsOf(cr *crew, pools int, watchers func(queue string) []int) map[int]fit {
+	fits := map[int]fit{}
+	for i := 0; len(cr.queues) == 0 && i < pools; i++ {
+		fits[i] = fit{crew: cr}
+	}
+	for _, name := range cr.queues {
+		for _, i := range watchers(name) {
+			shared := append(fits[i].shared, name) //nolint:gocritic // It replaces fits[i].shared.
+			fits[i] = fit{cr, shared, len(cr.queues) - len(shared)}
+		}
+	}
+	return fits
+}
+
+// choose returns the crews that the pool takes, of those that have its names and those
+// that only serve its queues.
+func (p *pool) choose(named, unnamed []fit, now time.Time) []fit {
+	if !p.sized {
+		return unnamed // Nothing is known of this pool, so all who serve its queues count.
+	}
+	if p.byName = false; p.asleep() {
+		for _, f := range slices.Concat(named, unnamed) {
+			if !f.servesAll() && len(f.shared) < p.watches && now.Sub(p.lastAwake) >= goneAfter {
+				p.strangers.add(f.crew, now)
+			}
+		}
+		return nil
+	}
+	stranger := func(f fit) bool { return p.strangers.has(f.crew) }
+	if named = slices.DeleteFunc(named, stranger); len(named) > 0 {
+		p.byName = true
+		return named
+	}
+	var chosen []fit
+	for _, f := range unnamed {
+		if slices.ContainsFunc(unnamed, func(other fit) bool { return other.betterThan(f) }) {
+			p.strangers.add(f.crew, now)
+		} else if !stranger(f) {
+			chosen = append(chosen, f)
+		}
+	}
+	return chosen
 }

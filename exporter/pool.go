@@ -23,8 +23,9 @@ type pool struct {
 	count              int
 	countKnown, byName bool
 	watches            int
-	// awakeAt is since when the count has not been 0.
-	awakeAt time.Time
+	// awakeAt is since when the count has not been 0, and lastAwake when it last was not.
+	awakeAt, lastAwake time.Time
+	strangers          strangers
 	// unserved holds the watched queues that its workers do not serve, with their jobs.
 	unserved map[string]int64
 }
@@ -35,6 +36,10 @@ func (p *pool) follow(count func(string) (int, bool), watches int, now time.Time
 	if p.asleep() || p.awakeAt.IsZero() {
 		p.awakeAt = now
 	}
+	if !p.asleep() {
+		p.lastAwake = now
+	}
+	p.strangers.expire(now)
 }
 
 func (p *pool) asleep() bool { return p.countKnown && p.count == 0 && !p.sizing.DryRun }

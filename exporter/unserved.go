@@ -11,6 +11,8 @@ const (
 	// pool may be booting.
 	stalledBesideOthers = 15 * time.Second
 	stalledAlone        = 5 * time.Minute
+	// unlistedMoving is how long a queue that no worker lists counts as served after it has moved.
+	unlistedMoving = time.Minute
 )
 
 // A progress follows whether a queue's jobs are being taken.
@@ -65,7 +67,7 @@ func (p *pool) sortQueues(s *survey) (served, stranded []*Queue) {
 			unserved[q.Name] = jobs
 		}
 		late := q.Jobs > 0 && !q.Paused && (q.LatencyUnknown || q.Latency.Seconds() > p.threshold(q.Name))
-		if anothersConcern := servedElsewhere && len(s.watchers(q.Name)) > 1; late && !anothersConcern {
+		if anothersConcern := servedElsewhere && len(s.watchers(q.Name)) > 1; late && !anothersConcern && s.workers.private[q.Name] == 0 {
 			stranded = append(stranded, q.Queue)
 		}
 	}
@@ -81,12 +83,16 @@ func (p *pool) serves(s *survey, q watchedQueue, lastMove time.Time) (serves, su
 	switch own := s.own(); {
 	case !p.sized:
 		return true, true
+	case s.workers.private[q.Name] > 0:
+		return false, true // No new worker could serve it.
+	case s.WorkersKnown && len(s.workers.serving(q.Name)) == 0 && s.now.Sub(q.progress.movedAt) < unlistedMoving:
+		return true, true // Someone takes its jobs without listing it, as with dynamic queues.
 	case s.WorkersKnown:
 		// Without a name or a count, the workers that seem to be a sleeping pool's may be another's.
 		if len(own) == 0 || p.sizing.MaySleep && !p.byName && !p.countKnown {
 			return false, false
 		}
-		return s.workers.private[q.Name] > 0 || slices.ContainsFunc(own, func(cr *crew) bool { return cr.queues.has(q.Name) }), true
+		return slices.ContainsFunc(own, func(cr *crew) bool { return cr.queues.has(q.Name) }), true
 	case !s.slotsPerQueue || !s.busyKnown || q.progress.head.IsZero() || q.progress.movedAt.Equal(s.now):
 		return true, true
 	case p.asleep() || p.sizing.MaySleep && !p.countKnown:

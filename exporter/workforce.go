@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // A workforce is the live workers of one snapshot, in crews.
@@ -25,7 +26,7 @@ type crew struct {
 	capsules []crewCapsule
 	claims   claims
 
-	// processes take jobs, and quiet ones do not. slots are those of the former.
+	// processes take jobs, and quiet ones do not. slots and names are those of the former.
 	processes, quiet       int
 	slots, busy, quietBusy int
 	names                  map[string]bool
@@ -70,7 +71,7 @@ func isPrivate(queue string, w Worker) bool {
 	return named && len(w.Name) >= shortestHostName && strings.HasSuffix(rest, "-")
 }
 
-func (c *census) workforce(workers []Worker, queues []Queue) workforce {
+func (c *census) workforce(workers []Worker, queues []Queue, now time.Time) workforce {
 	f := workforce{byQueue: map[string][]*crew{}, private: map[string]int{}}
 	byKey := map[string]*crew{}
 	var key []byte
@@ -91,7 +92,7 @@ func (c *census) workforce(workers []Worker, queues []Queue) workforce {
 		}
 	}
 	f.placeRunning(queues)
-	f.byPool = assignCrews(f.crews, c.pools, c.watchers)
+	f.byPool = assignCrews(f.crews, c.pools, c.watchers, now)
 	return f
 }
 
@@ -131,13 +132,13 @@ func (f *workforce) newCrew(w Worker, claims claims) *crew {
 
 func (cr *crew) add(w Worker) {
 	cr.busy += w.Busy
-	cr.names[w.Name] = true
 	if w.Quiet {
 		cr.quiet++
 		cr.quietBusy += w.Busy
 		return
 	}
 	cr.processes++
+	cr.names[w.Name] = true
 	cr.slots += w.Slots
 	for i, capsule := range w.Capsules {
 		cr.capsules[i].slots += capsule.Slots

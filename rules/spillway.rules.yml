@@ -21,12 +21,14 @@ groups:
   # when no target uses that policy.
   - name: spillway.scaling
     rules:
-      # When each target was last measured. A slow source's reading is older than its scrape.
+      # When each target was last measured. A slow source's reading is older than its
+      # scrape. Where jobs have no timestamps, a throughput that stays flat is a measurement too.
       - record: target:spillway_measured:timestamp_seconds
         expr: |
           max by (target) (
             timestamp(spillway_target_latency_seconds) - spillway_target_reading_age_seconds
             or timestamp(spillway_target_latency_seconds)
+            or timestamp(spillway_target_sizing_info{basis="saturated"})
           )
 
       # The longest wait that is above its threshold. Only a target with
@@ -426,13 +428,14 @@ groups:
           summary: Add workers.
           workers: '{{ if ne $labels.policy "step" }}{{ $value }}{{ end }}'
 
-      # Shrinking needs evidence: a recent measurement, of every watched queue.
+      # Shrinking needs evidence: a recent measurement, of every watched queue. Only
+      # growth that bought nothing is undone without their ages.
       # measured_at lets the scaler refuse a decision that was delivered late.
       - alert: SpillwayScaleDown
         expr: |
           target:spillway_proposed:workers{spillway_action="scale_down"}
           and on (target) time() - target:spillway_measured:timestamp_seconds <= 65
-          unless on (target) spillway_target_unknown_queues > 0
+          unless on (target) (spillway_target_unknown_queues > 0 unless on (target) spillway_target_sizing_info{basis="saturated"})
           unless on (target) target:spillway_long_job_hold:timestamp_seconds
         annotations:
           summary: Remove workers.
@@ -518,14 +521,15 @@ groups:
 
       - alert: SpillwayScalingIneffective
         expr: |
-          target:spillway_late:seconds * on (target) group_left (policy) topk by (target) (1, spillway_target_policy_info)
+          (target:spillway_late:seconds or 0 * max by (target) (spillway_target_unknown_queues > 0))
+          * on (target) group_left (policy) topk by (target) (1, spillway_target_policy_info)
           and on (target) spillway_target_sizing_info{basis=~"throttled|saturated|missing_workers"}
         for: 2m
         labels:
           severity: warning
         annotations:
           summary: More workers bring no more throughput.
-          description: The oldest job of the target {{ $labels.target }} has waited {{ $value | humanizeDuration }}, and something other than the number of workers holds the jobs up.
+          description: The oldest job of the target {{ $labels.target }} has waited {{ if $value }}{{ $value | humanizeDuration }}{{ else }}for an unknown time{{ end }}, and something other than the number of workers holds the jobs up.
           runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayscalingineffective
 
       - alert: SpillwayQueueUnserved

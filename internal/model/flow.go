@@ -92,13 +92,18 @@ func (f flow) wait(q Queue) float64 {
 // arrivalSlots returns the slots that the queue's jobs would keep busy at the rate
 // at which they arrive now, given those that work on it.
 func (f flow) arrivalSlots(q Queue, slots, jobSeconds float64) float64 {
+	// All the waiting jobs arrived within the latency, so a burst shows in one read.
+	byLatency := q.Jobs / max(q.Latency, 2) * jobSeconds
 	switch {
-	case f.Last.Seconds > 0:
-		// What the slots get through, and what piles up.
-		return max((f.Last.SlotSeconds+f.Last.Growth*jobSeconds)/f.Last.Seconds, 0)
-	case q.LatencyKnown:
-		// All the waiting jobs arrived within the latency, so a burst shows in one read.
-		return q.Jobs / max(q.Latency, 2) * jobSeconds
+	case f.Last.Seconds == 0 && q.LatencyKnown:
+		return byLatency
+	case f.Last.Seconds == 0:
+		return slots
 	}
-	return slots
+	// What the slots get through, and what piles up.
+	byMovement := max((f.Last.SlotSeconds+f.Last.Growth*jobSeconds)/f.Last.Seconds, 0)
+	if f.Last.Growth > 0 && q.LatencyKnown && q.Latency < 1.5*flowSeconds {
+		return max(byMovement, byLatency) // The window may have begun before the burst did.
+	}
+	return byMovement
 }

@@ -6,6 +6,7 @@ type group struct {
 	Size        workerSize            `json:"size"`
 	JobTime     counterJobTime        `json:"job_time,omitzero"`
 	Load        loadHistory           `json:"load"`
+	Fetching    fetching              `json:"fetching,omitzero"`
 	Competition competition           `json:"competition,omitzero"`
 	Saturation  saturation            `json:"saturation,omitzero"`
 
@@ -20,12 +21,14 @@ type group struct {
 }
 
 func (g group) step(o Group, p pool, dt interval) (group, Estimate) {
+	g.Fetching = g.Fetching.step(o, g.Queues, g.JobTime.Seconds, dt)
+	o = g.Fetching.correct(o)
 	var busy, busyInAllPools float64
 	for _, q := range o.Queues {
 		busy += q.Running
 		busyInAllPools += q.Running + q.OtherRunning
 	}
-	g.Size = g.Size.step(o, busy+o.UnwatchedSlots, p, dt.seconds)
+	g.Size = g.Size.step(o, busy+o.UnwatchedSlots, g.Backlogged, p, dt.seconds)
 	if p.stopping {
 		g.PeakBusy = 0
 	}
@@ -47,7 +50,7 @@ func (g group) step(o Group, p pool, dt interval) (group, Estimate) {
 	g.JobTime = g.JobTime.step(busyInAllPools, g.Steady >= heartbeatSeconds, dt)
 
 	jobSeconds := g.timeJobs(backlogs)
-	g.Saturation = g.measureThroughput(backlogs, o, jobSeconds, p.stopping, dt)
+	g.Saturation = g.measureThroughput(backlogs, o, p.stopping, dt)
 	g.Queues = g.remember(backlogs, dt.seconds)
 
 	d := newDemand(backlogs, o, g.Size.Slots*float64(p.working))
@@ -134,12 +137,12 @@ func (g group) counterFits(b *backlog, all []backlog) bool {
 	return len(all) == 1 && len(g.Queues) <= 1 || !b.LatencyKnown
 }
 
-func (g group) measureThroughput(backlogs []backlog, o Group, jobSeconds float64, stopping bool, dt interval) saturation {
+func (g group) measureThroughput(backlogs []backlog, o Group, stopping bool, dt interval) saturation {
 	m := measurement{Slots: o.Slots, Seconds: dt.seconds}
 	if !o.SlotsKnown {
 		m.Slots = g.PeakBusy // Beside a backlog, all slots are busy.
 	}
-	var baseJobSeconds float64
+	var slowest float64
 	for i := range backlogs {
 		b := &backlogs[i]
 		if !g.Saturation.begun() || b.state.BaseJobSeconds == 0 {
@@ -149,14 +152,16 @@ func (g group) measureThroughput(backlogs []backlog, o Group, jobSeconds float64
 		if !b.waiting() || last.Seconds == 0 || b.state.BaseJobSeconds == 0 || !last.Timed && !counted {
 			continue
 		}
-		baseJobSeconds = max(baseJobSeconds, b.state.BaseJobSeconds)
+		// The counter takes longer than the queue to show that jobs have become slow.
+		byQueue, _ := b.state.JobTime.seconds()
+		slowest = max(slowest, b.jobSeconds, byQueue)
 		m.Working += b.slots * dt.seconds
 		m.ByQueue += last.Started / last.Seconds * dt.seconds * b.state.BaseJobSeconds
 		if counted {
 			m.ByCounter = dt.finished * b.state.BaseJobSeconds
 		}
 	}
-	return g.Saturation.step(m, stopping, min(baseJobSeconds, jobSeconds), g.Size.Slots)
+	return g.Saturation.step(m, stopping, slowest, g.Size.Slots)
 }
 
 // remember returns the states to keep: those of the backlogs, and of queues not long idle.

@@ -8,7 +8,9 @@ const (
 	// few such means: shortPeak after a plain fall, and longPeak where it may be chance.
 	meanBuckets = 7
 	shortPeak   = 2
-	longPeak    = 10
+	// A steep fall shows in fewer buckets than a mean has.
+	latestBuckets = 4
+	longPeak      = 10
 )
 
 // A loadHistory holds the slots that arriving jobs have kept busy, for the last
@@ -37,13 +39,24 @@ func (h loadHistory) add(slots, seconds float64) loadHistory {
 }
 
 // mean returns the load as it was so many buckets ago, or 0.
-func (h *loadHistory) mean(ago int) float64 {
-	buckets := h.Buckets[min(ago, h.Filled):min(ago+meanBuckets, h.Filled)]
+func (h *loadHistory) mean(ago int) float64 { return h.meanOf(ago, meanBuckets) }
+
+func (h *loadHistory) meanOf(ago, n int) float64 {
+	buckets := h.Buckets[min(ago, h.Filled):min(ago+n, h.Filled)]
 	var sum float64
 	for _, slots := range buckets {
 		sum += float64(slots)
 	}
 	return sum / max(float64(len(buckets)), 1)
+}
+
+// recent returns the load of the last 40 seconds, or of the last 20 if it has fallen steeply.
+func (h *loadHistory) recent() float64 {
+	peak, latest := h.peak(shortPeak), h.meanOf(0, latestBuckets)
+	if latest < peak-3*math.Sqrt(peak) {
+		return latest
+	}
+	return peak
 }
 
 func (h *loadHistory) peak(means int) float64 {

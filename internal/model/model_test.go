@@ -68,7 +68,7 @@ func TestAGapIsNoSpellOfZeroLoad(t *testing.T) {
 func TestTheCountOfWorkersThatRunSeveralProcesses(t *testing.T) {
 	byCount, byHosts := steady(8, 17), steady(8, 17)
 	byCount.Count = 2
-	byHosts.Count, byHosts.CountKnown, byHosts.Hosts = 0, false, 2
+	byHosts.Count, byHosts.CountKnown, byHosts.Hosts, byHosts.HostsAreWorkers = 0, false, 2, true
 	for _, o := range []Observation{byCount, byHosts} {
 		e := newFeeder().run(70, o)
 		if expect(t, e, 1, Load); e.SlotsPerWorker != 20 {

@@ -17,10 +17,13 @@ type Observation struct {
 	CountKnown bool
 
 	// Processes counts the pool's live processes that take jobs, and QuietProcesses
-	// those that only finish theirs, if ProcessesKnown. Hosts counts the dynos or
-	// pods that they are in, and is 0 if that is not known.
-	Processes, QuietProcesses, Hosts int
-	ProcessesKnown                   bool
+	// those that only finish theirs, if ProcessesKnown.
+	Processes, QuietProcesses int
+	ProcessesKnown            bool
+	// Hosts counts the different names among them. HostsAreWorkers says that each
+	// name is that of one dyno or pod.
+	Hosts           int
+	HostsAreWorkers bool
 
 	// RunningKnown says that running jobs are counted, so that none means idle.
 	RunningKnown bool

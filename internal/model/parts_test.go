@@ -135,15 +135,15 @@ func TestLoadHistory(t *testing.T) {
 }
 
 func TestWorkerSize(t *testing.T) {
-	listed := workerSize{}.step(Group{Slots: 30, SlotsKnown: true}, 0, pool{working: 5, alive: 3}, tick)
-	if listed.Slots != 10 || listed.step(Group{SlotsKnown: true}, 0, pool{}, tick).Slots != 10 || listed.workers(31) != 4 {
+	listed := workerSize{}.step(Group{Slots: 30, SlotsKnown: true}, 0, false, pool{working: 5, alive: 3}, tick)
+	if listed.Slots != 10 || listed.step(Group{SlotsKnown: true}, 0, false, pool{}, tick).Slots != 10 || listed.workers(31) != 4 {
 		t.Errorf("three live workers of five have 30 slots: %+v", listed)
 	}
 
 	var s workerSize
 	run := func(seconds int, busy float64, p pool) float64 {
 		for range seconds / tick {
-			s = s.step(Group{}, busy, p, tick)
+			s = s.step(Group{}, busy, false, p, tick)
 		}
 		return s.Slots
 	}

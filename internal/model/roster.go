@@ -1,6 +1,9 @@
 package model
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 const (
 	// quietSeconds is how long a quiet worker is given to be replaced, as in a deploy.
@@ -23,8 +26,10 @@ type roster struct {
 	// Needed is the last estimate. It stands in for a count that is not known.
 	Needed int `json:"needed"`
 
-	Processes          int     `json:"processes"`
-	ProcessesPerWorker float64 `json:"processes_per_worker"`
+	Processes int                `json:"processes"`
+	PerWorker processesPerWorker `json:"per_worker"`
+	// Begun is false until the first observation.
+	Begun bool `json:"begun"`
 	// Quiet is how long the count has included quiet workers, and Missing how long
 	// half of it or more has not been alive.
 	Quiet   float64 `json:"quiet,omitzero"`
@@ -33,16 +38,13 @@ type roster struct {
 
 // step also reports whether many processes have gone that nobody removed.
 func (r roster) step(o Observation, seconds float64) (next roster, vanished bool) {
-	first := r.ProcessesPerWorker == 0
+	first := !r.Begun
 	r.Unchanged += seconds
 	if first {
-		r.Unchanged, r.ProcessesPerWorker = settledSeconds, 1
+		r.Begun, r.Unchanged = true, settledSeconds
 	}
-	switch all := float64(o.Processes + o.QuietProcesses); {
-	case o.CountKnown && o.Count > 0 && o.Processes > 0 && (first || o.Count == r.Count && r.Unchanged >= settledSeconds):
-		r.ProcessesPerWorker = max(float64(o.Processes)/float64(o.Count), 1)
-	case !o.CountKnown && o.Hosts > 0:
-		r.ProcessesPerWorker = all / float64(o.Hosts)
+	if same := first || o.Count == r.Count; o.Processes > 0 {
+		r.PerWorker = r.PerWorker.step(o, same && r.Unchanged >= settledSeconds, seconds)
 	}
 
 	alive, quiet := r.workers(o.Processes), r.workers(o.QuietProcesses)
@@ -61,7 +63,7 @@ func (r roster) step(o Observation, seconds float64) (next roster, vanished bool
 }
 
 func (r roster) workers(processes int) int {
-	return int(math.Ceil(float64(processes)/r.ProcessesPerWorker - 1e-9))
+	return int(math.Ceil(float64(processes)/r.PerWorker.value() - 1e-9))
 }
 
 // lasting returns how long a condition has held, given how long it had.
@@ -87,16 +89,20 @@ type pool struct {
 
 	// stopping says that workers were removed a moment ago, and missing that many never came up.
 	stopping, missing, runningKnown bool
+	// unrecognised says that none of its workers was ever seen, though others run its jobs.
+	// They may be its own, under names that were not expected.
+	unrecognised bool
 	// watched says that the load has been seen for long enough to shrink on it.
 	watched bool
 }
 
 func (r roster) pool(o Observation) pool {
 	p := pool{
-		working: r.Count, alive: float64(o.Processes) / r.ProcessesPerWorker, listed: o.ProcessesKnown, counted: o.CountKnown,
+		working: r.Count, alive: float64(o.Processes) / r.PerWorker.value(), listed: o.ProcessesKnown, counted: o.CountKnown,
 		unchanged: r.Unchanged, stopping: r.Lowered && r.Unchanged < stopSeconds,
 		missing: r.Missing >= missingSeconds, runningKnown: o.RunningKnown,
 	}
+	p.unrecognised = r.PerWorker.Ratio == 0 && anyQueue(o, func(q Queue) bool { return q.OtherSlots > 0 })
 	if r.Quiet >= quietSeconds {
 		p.quiet = r.workers(o.QuietProcesses)
 		if o.CountKnown {
@@ -112,18 +118,13 @@ func (p pool) unseen() bool { return p.listed && p.alive == 0 && p.working > 0 }
 
 // idle says whether an observation is evidence that the pool has nothing to do.
 func (p pool) idle(o Observation, counterMoved bool) bool {
-	shared := false
-	for _, g := range o.Groups {
-		for _, q := range g.Queues {
-			// Jobs that seem to be another pool's may be this one's, if its workers were not recognised.
-			if q.Jobs > 0 || q.Overdue || q.Running > 0 || q.OtherRunning > 0 && p.unseen() {
-				return false
-			}
-			shared = shared || q.OtherSlots > 0
-		}
-	}
-	// Quick jobs show only in the counter.
-	return o.RunningKnown && o.Busy == 0 && (shared || !counterMoved)
+	// Jobs that seem to be another pool's may be this one's, if its workers were not recognised.
+	work := anyQueue(o, func(q Queue) bool {
+		return q.Jobs > 0 || q.Overdue || q.Running > 0 || q.OtherRunning > 0 && p.unseen()
+	})
+	// Quick jobs show only in the counter, which is no evidence if another pool may have run them.
+	quickWork := counterMoved && (p.unseen() || !anyQueue(o, func(q Queue) bool { return q.OtherSlots > 0 }))
+	return o.RunningKnown && o.Busy == 0 && !work && !quickWork
 }
 
 // finish turns the estimate of the group that needs most into the pool's.
@@ -137,6 +138,8 @@ func (p pool) finish(e Estimate, o Observation, idle bool) Estimate {
 		e.Known, e.Basis = true, Idle
 	case asleep:
 		e.Workers, e.Known, e.Basis = max(e.Workers, 1), true, Backlog
+	case p.missing && p.unrecognised:
+		e.Basis = MissingWorkers
 	case p.missing && e.Workers >= p.working:
 		e.Workers, e.Basis = p.working+p.quiet, MissingWorkers
 	case p.quiet > 0 && e.Known:
@@ -151,12 +154,9 @@ func (p pool) finish(e Estimate, o Observation, idle bool) Estimate {
 
 // waitsForWorker says whether some job has no other pool to run it.
 func waitsForWorker(o Observation) bool {
-	for _, g := range o.Groups {
-		for _, q := range g.Queues {
-			if (q.Jobs > 0 || q.Overdue) && q.OtherSlots == 0 {
-				return true
-			}
-		}
-	}
-	return false
+	return anyQueue(o, func(q Queue) bool { return (q.Jobs > 0 || q.Overdue) && q.OtherSlots == 0 })
+}
+
+func anyQueue(o Observation, matches func(Queue) bool) bool {
+	return slices.ContainsFunc(o.Groups, func(g Group) bool { return slices.ContainsFunc(g.Queues, matches) })
 }

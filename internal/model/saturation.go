@@ -6,7 +6,9 @@ const (
 	// judgeSeconds and for judgeJobs jobs each.
 	leastGrowth  = 0.5
 	judgeSeconds = 40
-	judgeJobs    = 10
+	judgeJobs    = 4
+	// A wrong verdict would cut off jobs that are slower than this, so it needs more evidence.
+	slowJobSeconds = 30
 	// It is ineffective if it brought less than this share of the throughput that it should have.
 	leastGain = 0.25
 	// The throughput before growth is measured over leastBaseSeconds to baseSeconds.
@@ -28,7 +30,7 @@ type saturation struct {
 	// Base is the level that growth is compared with, and Level the present one.
 	Base  level       `json:"base,omitzero"`
 	Level measurement `json:"level,omitzero"`
-	// BaseMeasured is false while Base is only what the job times predict.
+	// BaseMeasured is false while Base rests on only a few jobs, or on what their times predict.
 	BaseMeasured bool `json:"base_measured,omitzero"`
 	// Calm is the time since there was a backlog.
 	Calm float64 `json:"calm,omitzero"`
@@ -92,7 +94,7 @@ func (s saturation) step(m measurement, stopping bool, jobSeconds, slotsPerWorke
 		return s
 	}
 	s.Calm, s.Level = 0, s.Level.plus(m)
-	if s.Limit == 0 && (!s.begun() || m.Slots <= 1.1*s.Base.Slots) {
+	if s.Limit == 0 && (!s.begun() || s.Base.Useful == 0 || m.Slots <= 1.1*s.Base.Slots) {
 		return s.measureBase(jobSeconds)
 	}
 	if s.RetryIn -= m.Seconds; s.Limit > 0 && s.RetryIn < -s.RetryAfter-judgeJobs*jobSeconds {
@@ -106,6 +108,9 @@ func (s saturation) step(m measurement, stopping bool, jobSeconds, slotsPerWorke
 	}
 	now := s.Level.level()
 	s.Level = measurement{}
+	if s.Limit == 0 && jobSeconds > slowJobSeconds && (!s.BaseMeasured || now.Useful < s.Base.Useful/2) {
+		return saturation{Base: now, BaseMeasured: true} // A bottleneck would have kept its throughput: these are other jobs.
+	}
 	return s.judge(now, slotsPerWorker)
 }
 
@@ -119,8 +124,8 @@ func (s saturation) measureBase(jobSeconds float64) saturation {
 	case enough && seconds >= baseSeconds:
 		return saturation{Base: now, BaseMeasured: true}
 	case s.BaseMeasured:
-	case enough:
-		s.Base = now
+	case seconds >= leastBaseSeconds:
+		s.Base = now // If next to nothing has moved, no growth can be judged by it.
 	default:
 		s.Base = level{now.Slots, now.Working, now.Working}
 	}

@@ -84,10 +84,16 @@ func (g group) size(d demand, p pool) Estimate {
 	case d.pressed != nil:
 		e.LoadSlots, e.LoadKnown = max(e.LoadSlots, d.flowing+d.arriving), true
 		e.Workers, e.Basis = g.grow(d, e.LoadSlots, p), Backlog
-	case !p.runningKnown || p.unseen():
+	case p.unseen():
+		e.Workers, e.Basis = p.working, Latency // Nothing is known of their load.
+	case !p.runningKnown:
 		e.Workers, e.Basis = shrinkByLatency(g.Calm, p), Latency
 	default:
 		e.Workers, e.Basis = g.keep(d, p)
+		if g.Size.Guessed && d.deadline == 0 {
+			// A worker may have many more slots than it has had to fill, which only fewer workers can show.
+			e.Workers = min(e.Workers, shrinkByLatency(g.Calm, p))
+		}
 		p.watched = p.watched && g.Load.Filled >= meanBuckets // The group may be new.
 	}
 	if d.unwatched >= max(d.urgentBusy/3, 1) && (e.Basis == Load || e.Basis == Backlog) {
@@ -97,7 +103,7 @@ func (g group) size(d demand, p pool) Estimate {
 	switch s := g.Saturation; {
 	case s.Limit > 0 && sized:
 		e.Workers, e.Basis = min(e.Workers, max(g.Size.workers(0.95*s.Limit), 1)), Saturated
-	case s.doubtful():
+	case d.jobSeconds <= slowJobSeconds && s.doubtful():
 		e.Workers = min(e.Workers, p.working)
 	}
 	if e.Workers < p.working && (!p.watched || d.undecided) {
@@ -145,7 +151,7 @@ func (g group) keep(d demand, p pool) (int, Basis) {
 	workers := workersFor(load)
 	// The busy slots are a few random samples, and fewer still with long jobs. So only a
 	// large fall is believed at once.
-	if recent := max(g.Load.peak(shortPeak), d.urgentBusy); recent < load-1.5*math.Sqrt(load*max(d.jobSeconds/heartbeatSeconds, 1)) {
+	if recent := max(g.Load.recent(), d.urgentBusy); recent < load-1.5*math.Sqrt(load*max(d.jobSeconds/heartbeatSeconds, 1)) {
 		workers = workersFor(recent)
 	}
 	if d.deadline == 0 {

@@ -210,6 +210,32 @@ tests:
           - exp_labels: {target: w, revision: "7", policy: rate, spillway_action: scale_down}
             exp_annotations: {summary: Remove workers., workers: "5", measured_at: "30.000"}
 
+  - name: growth that bought nothing is undone beside a queue of unknown age
+    interval: 10s
+    input_series:
+      - {series: 'spillway_target_policy_info{target="w", policy="rate", signal="queue"}', values: '1x20'}
+      - {series: 'spillway_target_revision{target="w"}', values: '7x20'}
+      - {series: 'spillway_target_held{target="w"}', values: '0x20'}
+      - {series: 'spillway_target_workers{target="w"}', values: '10x20'}
+      - {series: 'spillway_target_min_workers{target="w"}', values: '1x20'}
+      - {series: 'spillway_target_needed_workers{target="w"}', values: '2x20'}
+      - {series: 'spillway_target_unknown_queues{target="w"}', values: '1x20'}
+      - {series: 'spillway_target_sizing_info{target="w", basis="saturated"}', values: '1x20'}
+    alert_rule_test:
+      - eval_time: 0s
+        alertname: SpillwayScaleDown
+        exp_alerts:
+          - exp_labels: {target: w, revision: "7", policy: rate, spillway_action: scale_down}
+            exp_annotations: {summary: Remove workers., workers: "2", measured_at: "0.000"}
+      - eval_time: 120s
+        alertname: SpillwayScalingIneffective
+        exp_alerts:
+          - exp_labels: {target: w, policy: rate, severity: warning}
+            exp_annotations:
+              summary: More workers bring no more throughput.
+              description: The oldest job of the target w has waited for an unknown time, and something other than the number of workers holds the jobs up.
+              runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayscalingineffective
+
   - name: no down on an old reading of a slow source
     interval: 10s
     input_series:

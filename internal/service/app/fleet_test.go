@@ -17,7 +17,6 @@ import (
 const (
 	fleetStep = 50 * time.Millisecond
 	heartbeat = 10 * time.Second
-	bootTime  = 20 * time.Second
 )
 
 // A fleet is a Sidekiq application with several queues and pools, on the test's clock.
@@ -31,6 +30,7 @@ type fleet struct {
 	pools    map[string]*pool
 	workers  []*worker
 	finished int64
+	bootTime time.Duration
 
 	// away cuts off producers, workers and Spillway alike. readTakes delays each read.
 	away      bool
@@ -90,7 +90,7 @@ type job struct {
 }
 
 func newFleet() *fleet {
-	return &fleet{now: time.Now(), rng: rand.New(rand.NewPCG(1, 2)), queues: map[string]*queue{}, pools: map[string]*pool{}}
+	return &fleet{now: time.Now(), bootTime: 20 * time.Second, rng: rand.New(rand.NewPCG(1, 2)), queues: map[string]*queue{}, pools: map[string]*pool{}}
 }
 
 // do changes or looks at the fleet as it is now.
@@ -287,7 +287,7 @@ func (p *pool) Workers(context.Context) (n int, _ error) {
 }
 
 func (p *pool) ScaleUp(_ context.Context, c scaler.Change) error {
-	p.fleet.do(func() { p.resize(c.Workers, bootTime) })
+	p.fleet.do(func() { p.resize(c.Workers, p.fleet.bootTime) })
 	return nil
 }
 

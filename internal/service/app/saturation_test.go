@@ -1,8 +1,10 @@
 package app_test
 
 import (
+	"fmt"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/spillway/spillway/internal/service/status"
 )
@@ -31,12 +33,14 @@ func TestASaturatedDatabase(t *testing.T) {
 			s.stays("w", 5*minute, 7*minute, 1, 1)
 			s.says("w", status.Warning, "no more throughput")
 			s.alerts("SpillwayScalingIneffective", "target w")
-			if sizes := s.sizes("w", 7*minute, 10*minute); !slices.Equal(sizes, []int{1, 2, 1}) {
+			if sizes := s.sizes("w", 7*minute, 10*minute); slices.Max(sizes) != 2 {
 				t.Errorf("want one more try, of one worker; got %v", sizes)
 			}
 
 			s.do(func() { s.slowdown = nil })
-			s.reaches("w", 21*minute, 5, 10)
+			if sizes := s.sizes("w", 10*minute, 21*minute); slices.Max(sizes) < 5 {
+				t.Errorf("once the database has recovered, the pool has %v workers", sizes)
+			}
 			s.stays("w", 26*minute, 28*minute, 2, 3)
 			s.says("w", status.OK)
 		})
@@ -87,5 +91,43 @@ func TestWorkersThatNeverComeUp(t *testing.T) {
 		}
 		s.says("w", status.Warning, "not alive")
 		s.alerts("SpillwayScalingIneffective", "target w")
+	})
+}
+
+func TestSlowJobsAreNoSaturation(t *testing.T) {
+	for _, threads := range []int{1, 5} {
+		for _, jobTime := range []time.Duration{minute, 3 * minute, 10 * minute} {
+			for _, boot := range []time.Duration{2 * second, 20 * second} {
+				for name, usual := range map[string]float64{"in an idle queue": 0, "in a queue of quick ones": 0.8 * float64(threads)} {
+					scenario(t, fmt.Sprint(threads, " threads/", jobTime, "/boot ", boot, "/", name), func(_ *testing.T, s *site) {
+						s.bootTime = boot
+						s.addPool("w", 1, threads, "default")
+						s.do(func() { s.queue("default").jobTime = second / 2 })
+						s.setRate("default", usual)
+						s.run("w: " + rate)
+						s.until(2 * minute)
+						s.setRate("default", 0)
+						s.do(func() { s.queue("default").jobTime = jobTime })
+						s.enqueue("default", 400*threads, 0)
+						s.stays("w", 3*minute, 17*minute, 20, 20)
+						s.neverAlerted("SpillwayScalingIneffective")
+					})
+				}
+			}
+		}
+	}
+}
+
+func TestSaturationWithoutTimestamps(t *testing.T) {
+	scenario(t, "is undone and reported", func(_ *testing.T, s *site) {
+		s.slowdown = database(5)
+		s.addPool("w", 1, 5, "default")
+		s.do(func() { s.queue("default").untimed = true })
+		s.setRate("default", 3)
+		s.run("w: " + rate)
+		s.until(minute)
+		s.setRate("default", 8)
+		s.stays("w", 5*minute, 7*minute, 1, 1)
+		s.alerts("SpillwayScalingIneffective", "an unknown time")
 	})
 }

@@ -72,7 +72,7 @@ func (m measured) cautions() (found []string) {
 	if text := map[model.Basis]string{
 		model.Throttled:      "jobs wait beside free slots, so a rate limit or a lock holds them, and more workers would not help",
 		model.Saturated:      "more workers brought no more throughput, so the jobs wait for something that they share",
-		model.MissingWorkers: "half or more of the workers that were asked for are not alive",
+		model.MissingWorkers: "half or more of the workers that were asked for are not alive, or are not recognised by their names",
 		model.QuietWorkers:   "some of its workers are quiet, and take no jobs",
 	}[m.basis]; text != "" && (m.basis != model.Throttled || value(m.ratio) > 1) {
 		found = append(found, text)
