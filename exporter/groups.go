@@ -30,7 +30,7 @@ func (v *poolView) groupCapsules(s *survey) (groups []model.Group, groupOf func(
 					g.UnwatchedSlots += jobs
 				}
 			}
-			merged = slices.DeleteFunc(merged, func(other slotGroup) bool { return g.absorb(other) })
+			merged = slices.DeleteFunc(merged, g.absorb)
 			merged = append(merged, g)
 		}
 	}

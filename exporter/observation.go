@@ -15,7 +15,7 @@ const maxGroups = 100
 // observe returns what the model is to be told, but for the time.
 func (v *poolView) observe(s *survey) model.Observation {
 	o := model.Observation{
-		Count: v.count, CountKnown: v.countKnown && !(v.sizing.DryRun && s.WorkersKnown),
+		Count: v.count, CountKnown: v.countKnown && (!v.sizing.DryRun || !s.WorkersKnown),
 		ProcessesKnown: s.WorkersKnown, RunningKnown: s.busyKnown, Busy: v.busy,
 		Finished: s.Processed, FinishedKnown: s.ProcessedKnown && v.explainsCounter(s),
 	}

@@ -17,8 +17,9 @@ route:
       matchers: ['spillway_heartbeat!=""']
       group_by: ['...']
       group_wait: 0s
-      group_interval: 1m
-      repeat_interval: 5m
+      # The heartbeat's labels come round again, and each time is news.
+      group_interval: 2s
+      repeat_interval: 10s
 
 receivers:
   # Add your pager, mail or chat here.

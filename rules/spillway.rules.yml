@@ -462,10 +462,11 @@ groups:
       # Tells the scaler that scrapes, rules and delivery all work. Alertmanager
       # repeats an alert for minutes after Prometheus has died, so only a new
       # sent_at counts. To be delivered at once, each one is a new alert: its label
-      # goes round from 1 to 8, which takes longer than the route's group_interval.
+      # goes round from 1 to 4. With 4, enough beats also pass a route whose group_interval
+      # is a minute. With 8 none would, as each meets the last one's repeated resolution.
       - alert: SpillwayHeartbeat
         expr: |
-          count_values("spillway_heartbeat", floor(max(timestamp(spillway_target_policy_info)) / 10) % 8 + 1)
+          count_values("spillway_heartbeat", floor(max(timestamp(spillway_target_policy_info)) / 10) % 4 + 1)
           * on () group_left () floor(max(timestamp(spillway_target_policy_info)) / 10) * 10
         annotations:
           summary: The alert pipeline is alive.

@@ -595,7 +595,7 @@ tests:
           - exp_labels: {target: w, revision: "7", policy: step, spillway_action: scale_down}
             exp_annotations: {summary: Remove workers., workers: "", measured_at: "10.000"}
 
-  - name: the heartbeat is the next of eight alerts every ten seconds, while a scaler is scraped
+  - name: the heartbeat is the next of four alerts every ten seconds, while a scaler is scraped
     interval: 10s
     input_series:
       - {series: 'spillway_target_policy_info{target="w", policy="step", signal="queue"}', values: '1x8 stale'}
@@ -613,7 +613,7 @@ tests:
       - eval_time: 70s
         alertname: SpillwayHeartbeat
         exp_alerts:
-          - exp_labels: {spillway_heartbeat: "8"}
+          - exp_labels: {spillway_heartbeat: "4"}
             exp_annotations: {summary: The alert pipeline is alive., sent_at: "70"}
       - eval_time: 80s
         alertname: SpillwayHeartbeat

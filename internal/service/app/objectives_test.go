@@ -21,7 +21,7 @@ func TestAPatientBacklog(t *testing.T) {
 			s.enqueue("within_1_hour", 50_000, 0) // With the other queue, the work of 3.0 workers.
 			s.stays("w", 2*minute, 4*minute, 1, 5)
 			s.stays("w", 4*minute, 30*minute, 3, 4)
-			s.says("w", status.OK, `the latency of "within_1_hour" is 28 min, within the threshold of 1 h`, "to start the waiting jobs in time")
+			s.says(status.OK, `the latency of "within_1_hour" is 28 min, within the threshold of 1 h`, "to start the waiting jobs in time")
 			s.stays("w", 30*minute, 62*minute, 1, 5)
 			if s.waiting("within_1_hour") > 0 || s.longestWait("within_30_seconds") > 30*second {
 				t.Errorf("%d jobs missed the hour, and one of 30 seconds waited %s", s.waiting("within_1_hour"), s.longestWait("within_30_seconds"))
@@ -79,7 +79,7 @@ func TestStepWithQueueThresholds(t *testing.T) {
 		s.enqueue("within_30_seconds", 150, 0)
 		s.stays("w", 2*minute, 2*minute+30*second, 1, 1)
 		s.reaches("w", 2*minute+34*second, 2, 2)
-		s.says("w", status.Warning, `the latency of "within_30_seconds"`, "above the threshold of 30 s")
+		s.says(status.Warning, `the latency of "within_30_seconds"`, "above the threshold of 30 s")
 		s.stays("w", 4*minute, 10*minute, 1, 1)
 		s.neverAlerted("Spillway")
 	})
@@ -95,7 +95,7 @@ func TestStepWithQueueThresholds(t *testing.T) {
 		s.stays("w", 0, 2*minute, 2, 2)
 		s.restart()
 		s.stays("w", 2*minute, 4*minute, 2, 2)
-		s.says("w", status.OK, "once latency has fallen from 5 min to 0 s")
+		s.says(status.OK, "once latency has fallen from 5 min to 0 s")
 		s.do(func() { latency = 0 })
 		s.reaches("w", 4*minute+4*second, 1, 1)
 	})

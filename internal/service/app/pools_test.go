@@ -73,7 +73,7 @@ func TestAQuietWorkerIsNoCapacity(t *testing.T) {
 		s.do(func() { p.wanted[0].quiet = true })
 		s.reaches("w", 3*minute, 2, 3)
 		s.stays("w", 4*minute, 10*minute, 2, 2) // Going back to 1 would remove the one that works.
-		s.says("w", status.Warning, "quiet")
+		s.says(status.Warning, "quiet")
 		s.do(func() { p.wanted[0].quiet = false })
 		s.reaches("w", 11*minute, 1, 1)
 	})
@@ -125,7 +125,7 @@ func TestAQueueThatNoWorkerServes(t *testing.T) {
 		s.run("w: policy: {alert_interval: 30s}")
 		s.stays("w", 0, 2*minute, 1, 1)
 		s.alerts("SpillwayQueueUnserved", dead)
-		s.says("w", status.Warning, dead, "none of its workers serves")
+		s.says(status.Warning, dead, "none of its workers serves")
 		s.enqueue("default", 200, 0)
 		s.reaches("w", 2*minute+15*second, 2, 2)
 		s.reaches("w", 4*minute, 1, 1)
@@ -180,7 +180,7 @@ func TestWorkersThatAreBusyWithAnExcludedQueue(t *testing.T) {
 			s.until(6 * minute)
 			s.do(func() { s.queue("default").longestWait = 0 })
 			s.stays("w", 6*minute, 20*minute, c.least, c.most)
-			s.says("w", status.OK, "for the queues that it watches", "busy with others")
+			s.says(status.OK, "for the queues that it watches", "busy with others")
 			if wait := s.longestWait("default"); wait > 15*second {
 				t.Errorf("a job waited %s", wait)
 			}
@@ -221,7 +221,7 @@ func TestJobsWithoutTimestamps(t *testing.T) {
 			s.run("w: " + rate)
 			s.reaches("w", 10*second, 20, 20)
 			s.until(minute)
-			s.says("w", status.Warning, "not known", "for the load and the backlog")
+			s.says(status.Warning, "not known", "for the load and the backlog")
 			s.reaches("w", 8*minute, 1, 1)
 			if n := s.waiting("default"); n > 0 {
 				t.Errorf("%d jobs still wait", n)
@@ -252,7 +252,7 @@ func TestTheLastWorkerGoesOnlyIfItIsIdle(t *testing.T) {
 		s.enqueue("default", 1, 0)
 		s.run(target)
 		s.stays("w", 0, 20*minute, 1, 1)
-		s.says("w", status.Warning, "last worker stays")
+		s.says(status.Warning, "last worker stays")
 	})
 	scenario(t, "busy with an excluded queue", func(_ *testing.T, s *site) {
 		oneLongJob(s)
@@ -277,10 +277,10 @@ func TestOverdueJobsAreLate(t *testing.T) {
 		}
 		s.addPool("w", 1, 5, "default")
 		s.run("w: policy: {kind: step}")
-		s.says("w", status.OK)
+		s.says(status.OK)
 		s.do(func() { overdue = 25 * minute })
 		s.until(3 * minute)
-		s.says("w", status.Warning, "5000 scheduled jobs are overdue, by up to 25 min")
+		s.says(status.Warning, "5000 scheduled jobs are overdue, by up to 25 min")
 		s.alerts("SpillwayOverdueDespiteWorkers", "25m")
 	})
 }

@@ -176,7 +176,7 @@ func TestAnExporterThatRunsApartLearnsTheCount(t *testing.T) {
 		if got := exporter.metric(needed); got < 5 || got > 9 {
 			t.Errorf("it needs %v workers, want 4 for the load and a few for the backlog", got)
 		}
-		s.says("w", status.Unknown, "not known here")
+		s.says(status.Unknown, "not known here")
 	})
 }
 

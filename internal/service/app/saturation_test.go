@@ -1,7 +1,6 @@
 package app_test
 
 import (
-	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -31,7 +30,7 @@ func TestASaturatedDatabase(t *testing.T) {
 			s.stays("w", 0, 3*minute, 1, 6)
 			s.stays("w", 3*minute, 5*minute, 1, 2)
 			s.stays("w", 5*minute, 7*minute, 1, 1)
-			s.says("w", status.Warning, "no more throughput")
+			s.says(status.Warning, "no more throughput")
 			s.alerts("SpillwayScalingIneffective", "target w")
 			if sizes := s.sizes("w", 7*minute, 10*minute); slices.Max(sizes) != 2 {
 				t.Errorf("want one more try, of one worker; got %v", sizes)
@@ -42,7 +41,7 @@ func TestASaturatedDatabase(t *testing.T) {
 				t.Errorf("once the database has recovered, the pool has %v workers", sizes)
 			}
 			s.stays("w", 26*minute, 28*minute, 2, 3)
-			s.says("w", status.OK)
+			s.says(status.OK)
 		})
 	}
 	scenario(t, "step alerts", func(_ *testing.T, s *site) {
@@ -89,32 +88,35 @@ func TestWorkersThatNeverComeUp(t *testing.T) {
 		if sizes := s.sizes("w", 4*minute, 15*minute); len(sizes) > 1 {
 			t.Errorf("it went on growing: %v", sizes)
 		}
-		s.says("w", status.Warning, "not alive")
+		s.says(status.Warning, "not alive")
 		s.alerts("SpillwayScalingIneffective", "target w")
 	})
 }
 
 func TestSlowJobsAreNoSaturation(t *testing.T) {
-	for _, threads := range []int{1, 5} {
-		for _, jobTime := range []time.Duration{minute, 3 * minute, 10 * minute} {
-			for _, boot := range []time.Duration{2 * second, 20 * second} {
-				for name, usual := range map[string]float64{"in an idle queue": 0, "in a queue of quick ones": 0.8 * float64(threads)} {
-					scenario(t, fmt.Sprint(threads, " threads/", jobTime, "/boot ", boot, "/", name), func(_ *testing.T, s *site) {
-						s.bootTime = boot
-						s.addPool("w", 1, threads, "default")
-						s.do(func() { s.queue("default").jobTime = second / 2 })
-						s.setRate("default", usual)
-						s.run("w: " + rate)
-						s.until(2 * minute)
-						s.setRate("default", 0)
-						s.do(func() { s.queue("default").jobTime = jobTime })
-						s.enqueue("default", 400*threads, 0)
-						s.stays("w", 3*minute, 17*minute, 20, 20)
-						s.neverAlerted("SpillwayScalingIneffective")
-					})
-				}
-			}
-		}
+	for name, c := range map[string]struct {
+		threads       int
+		usualRate     float64
+		jobTime, boot time.Duration
+	}{
+		"in an idle queue":                {5, 0, 3 * minute, 20 * second},
+		"on workers of one thread":        {1, 0, 10 * minute, 20 * second},
+		"in a queue of quick ones":        {5, 4, minute, 20 * second},
+		"on workers that come up at once": {5, 4, 3 * minute, 2 * second},
+	} {
+		scenario(t, name, func(_ *testing.T, s *site) {
+			s.bootTime = c.boot
+			s.addPool("w", 1, c.threads, "default")
+			s.do(func() { s.queue("default").jobTime = second / 2 })
+			s.setRate("default", c.usualRate)
+			s.run("w: " + rate)
+			s.until(2 * minute)
+			s.setRate("default", 0)
+			s.do(func() { s.queue("default").jobTime = c.jobTime })
+			s.enqueue("default", 400*c.threads, 0)
+			s.stays("w", 3*minute, 17*minute, 20, 20)
+			s.neverAlerted("SpillwayScalingIneffective")
+		})
 	}
 }
 

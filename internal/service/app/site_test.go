@@ -199,11 +199,11 @@ func (p *process) report() (r status.Report) {
 	return r
 }
 
-// says checks a target's health, and that its summary has each part.
-func (s *site) says(target string, health status.Health, parts ...string) {
+// says checks the health of the target w, and that its summary has each part.
+func (s *site) says(health status.Health, parts ...string) {
 	s.t.Helper()
 	targets := s.spillway.report().Targets
-	got := targets[slices.IndexFunc(targets, func(t status.Target) bool { return t.Name == target })]
+	got := targets[slices.IndexFunc(targets, func(t status.Target) bool { return t.Name == "w" })]
 	if got.Health != health || slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(got.Summary, part) }) {
 		s.t.Errorf("the page says %s: %s\nwant %s, with %q", got.Health, got.Summary, health, parts)
 	}

@@ -79,7 +79,7 @@ func TestAPoolWithoutLiveWorkersAdoptsNoOthers(t *testing.T) {
 			t.Errorf("%d jobs are stranded", n)
 		}
 	})
-	scenario(t, "nor another app's of the same name", func(t *testing.T, s *site) {
+	scenario(t, "nor another app's of the same name", func(_ *testing.T, s *site) {
 		s.addPool("other", 1, 5, "billing")
 		s.do(func() { s.workers[0].name, s.workers[0].shown.Name = "w.1", "w.1" })
 		s.addPool("w", 0, 5, "reports")
@@ -97,7 +97,7 @@ func TestWorkerNamesThatMatchNothing(t *testing.T) {
 		s.setRate("default", 5)
 		s.run("w: worker_names: [wrk.*], " + rate)
 		s.stays("w", 0, 4*minute, 2, 2)
-		s.says("w", status.Warning, "not recognised")
+		s.says(status.Warning, "not recognised")
 		s.setRate("default", 30)
 		s.reaches("w", 8*minute, 6, 20)
 	})

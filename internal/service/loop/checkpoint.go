@@ -41,9 +41,10 @@ type saver struct {
 	// stored is each record as it was last seen, for compare-and-swap.
 	stored map[string][]byte
 	// savedTick is the tick of the last checkpoint.
-	savedTick    time.Time
-	sharedCounts countsRecord
-	failing      bool
+	savedTick     time.Time
+	savedNoTimers bool
+	sharedCounts  countsRecord
+	failing       bool
 }
 
 // Restore takes over what an earlier process learned. It must come before the first
@@ -121,8 +122,10 @@ func (l *Loop) checkpoint(ctx context.Context, s *stage, every time.Duration) er
 	}
 	l.mu.Unlock()
 
-	if err == nil && timers != nil {
+	// Most of the time no timer runs, and that need be saved only once.
+	if none := string(timers) == "{}"; err == nil && timers != nil && (!none || !l.saver.savedNoTimers) {
 		err = l.save(ctx, rulesKey, tick, timers)
+		l.saver.savedNoTimers = none && err == nil
 	}
 	// An exporter of step targets alone learns too little to need the right to write.
 	if err != nil || s.exporter == nil || l.opts.Scaler == nil && !s.usesModel() {
