@@ -55,10 +55,10 @@ func rateApart(t *testing.T, r *rig) {
 	began := time.Now()
 	r.growsUnderBacklog()
 
-	// A heartbeat is due every 10 seconds, and its label comes round after 80. Alertmanager
+	// A heartbeat is due every 10 seconds, and its label comes round after 40. Alertmanager
 	// must not hold it back then, as a repeat or as a late member of the old group.
 	const heard = "spillway_pipeline_heartbeat_timestamp_seconds"
-	for last := scaler.metric(heard); last < float64(began.Unix()+95); last = scaler.metric(heard) {
+	for last := scaler.metric(heard); last < float64(began.Unix()+85); last = scaler.metric(heard) {
 		testenv.Eventually(t, 30*time.Second, "the next heartbeat", func() bool {
 			time.Sleep(250 * time.Millisecond)
 			return scaler.metric(heard) > last
@@ -66,7 +66,7 @@ func rateApart(t *testing.T, r *rig) {
 	}
 	var values struct{ Data []string }
 	_, body := testenv.Get(t, prometheus.URL+"/api/v1/label/spillway_heartbeat/values?match[]=ALERTS")
-	if err := json.Unmarshal([]byte(body), &values); err != nil || !slices.Equal(values.Data, []string{"1", "2", "3", "4", "5", "6", "7", "8"}) {
-		t.Errorf("the heartbeat's label has had the values %s, want 1 to 8", body)
+	if err := json.Unmarshal([]byte(body), &values); err != nil || !slices.Equal(values.Data, []string{"1", "2", "3", "4"}) {
+		t.Errorf("the heartbeat's label has had the values %s, want 1 to 4", body)
 	}
 }
