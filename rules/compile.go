@@ -18,8 +18,9 @@ const nameLabel = model.MetricNameLabel
 // A rule is one recording or alerting rule, with its state.
 type rule struct {
 	rulefmt.Rule
-	// reads gives how far back the rule looks in each metric.
-	reads map[string]time.Duration
+	// reads gives how far back the rule looks in each metric, and inputs are those metrics.
+	reads  map[string]time.Duration
+	inputs []*family
 	// since gives when each of its alerts began to hold.
 	since map[string]time.Time
 	// id is the same in every evaluator that has the rule.

@@ -49,6 +49,7 @@ func NewEvaluator(opts Options) (*Evaluator, error) {
 				db[name] = &family{byKey: map[string]*series{}}
 			}
 			db[name].keep = max(db[name].keep, back.Milliseconds())
+			r.inputs = append(r.inputs, db[name])
 		}
 	}
 	prepared := &preparedParser{Parser: parser.NewParser(parser.Options{})}
@@ -146,8 +147,8 @@ func (r *rule) relabel(lset labels.Labels, label, name string) labels.Labels {
 // evaluate returns what query would for a rule, with less work.
 func (e *Evaluator) evaluate(ctx context.Context, r *rule, now time.Time) (promql.Vector, error) {
 	changes := uint64(1)
-	for name := range r.reads {
-		changes += e.db[name].changes
+	for _, f := range r.inputs {
+		changes += f.changes
 	}
 	if r.timeless && changes == r.lastAt {
 		return r.last, nil

@@ -84,6 +84,10 @@ func (d database) pruneBinary(e *parser.BinaryExpr) parser.Expr {
 	if d.filtersAll(e) {
 		return nil
 	}
+	// A rule often ends in "and some_metric", which is quicker to rule out than all before it.
+	if selector, ok := e.RHS.(*parser.VectorSelector); ok && e.Op == parser.LAND && d.prune(selector) == nil {
+		return nil
+	}
 	left := d.prune(e.LHS)
 	if left == nil && e.Op != parser.LOR {
 		return nil

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -99,6 +100,8 @@ func (s *simulation) run(ctx context.Context) error {
 
 	// The rules make much garbage beside a small heap, so collect it less often.
 	defer debug.SetGCPercent(debug.SetGCPercent(400))
+	// A tick's goroutines take turns, and waking another core for each costs a third of the time.
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	stderr, isFile := s.Stderr.(*os.File)
 	progress := &report.Progress{Out: s.Stderr, Terminal: isFile && term.IsTerminal(int(stderr.Fd())), Now: time.Now}
 	for _, policy := range s.policies {
