@@ -211,17 +211,22 @@ groups:
           )
 
       # Grow at once: to the need, or to the minimum. The scaler clamps each count to its bounds.
+      - record: target:spillway_grow_to:workers
+        labels:
+          policy: rate
+        expr: |
+          target:spillway_needed:workers > target:spillway_workers:max
+          or on (target) max by (target) (spillway_target_min_workers) > on (target) target:spillway_workers:max
+
       - record: target:spillway_proposed:workers
         labels:
           policy: rate
           spillway_action: scale_up
         expr: |
           count_values by (target) ("revision",
-            spillway_target_revision and spillway_target_held == 0 and spillway_target_workers < spillway_target_max_workers
-          ) * 0 + on (target) group_left () (
-            target:spillway_needed:workers > target:spillway_workers:max
-            or on (target) max by (target) (spillway_target_min_workers) > on (target) target:spillway_workers:max
-          )
+            spillway_target_revision and on (target) target:spillway_grow_to:workers
+            and spillway_target_held == 0 and spillway_target_workers < spillway_target_max_workers
+          ) * 0 + on (target) group_left () target:spillway_grow_to:workers
 
       # Shrink to the need or, at once, to the maximum.
       - record: target:spillway_proposed:workers

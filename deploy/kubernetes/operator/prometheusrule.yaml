@@ -30,12 +30,14 @@ spec:
     - name: spillway.scaling
       interval: 2s
       rules:
-        # When each target was last measured. A slow source's reading is older than its scrape.
+        # When each target was last measured. A slow source's reading is older than its
+        # scrape. Where jobs have no timestamps, a throughput that stays flat is a measurement too.
         - record: target:spillway_measured:timestamp_seconds
           expr: |
             max by (target) (
               timestamp(spillway_target_latency_seconds) - spillway_target_reading_age_seconds
               or timestamp(spillway_target_latency_seconds)
+              or timestamp(spillway_target_sizing_info{basis="saturated"})
             )
 
         # The longest wait that is above its threshold. Only a target with
@@ -218,17 +220,22 @@ spec:
             )
 
         # Grow at once: to the need, or to the minimum. The scaler clamps each count to its bounds.
+        - record: target:spillway_grow_to:workers
+          labels:
+            policy: rate
+          expr: |
+            target:spillway_needed:workers > target:spillway_workers:max
+            or on (target) max by (target) (spillway_target_min_workers) > on (target) target:spillway_workers:max
+
         - record: target:spillway_proposed:workers
           labels:
             policy: rate
             spillway_action: scale_up
           expr: |
             count_values by (target) ("revision",
-              spillway_target_revision and spillway_target_held == 0 and spillway_target_workers < spillway_target_max_workers
-            ) * 0 + on (target) group_left () (
-              target:spillway_needed:workers > target:spillway_workers:max
-              or on (target) max by (target) (spillway_target_min_workers) > on (target) target:spillway_workers:max
-            )
+              spillway_target_revision and on (target) target:spillway_grow_to:workers
+              and spillway_target_held == 0 and spillway_target_workers < spillway_target_max_workers
+            ) * 0 + on (target) group_left () target:spillway_grow_to:workers
 
         # Shrink to the need or, at once, to the maximum.
         - record: target:spillway_proposed:workers
@@ -435,13 +442,14 @@ spec:
             summary: Add workers.
             workers: '{{ if ne $labels.policy "step" }}{{ $value }}{{ end }}'
 
-        # Shrinking needs evidence: a recent measurement, of every watched queue.
+        # Shrinking needs evidence: a recent measurement, of every watched queue. Only
+        # growth that bought nothing is undone without their ages.
         # measured_at lets the scaler refuse a decision that was delivered late.
         - alert: SpillwayScaleDown
           expr: |
             target:spillway_proposed:workers{spillway_action="scale_down"}
             and on (target) time() - target:spillway_measured:timestamp_seconds <= 65
-            unless on (target) spillway_target_unknown_queues > 0
+            unless on (target) (spillway_target_unknown_queues > 0 unless on (target) spillway_target_sizing_info{basis="saturated"})
             unless on (target) target:spillway_long_job_hold:timestamp_seconds
           annotations:
             summary: Remove workers.
@@ -468,10 +476,11 @@ spec:
         # Tells the scaler that scrapes, rules and delivery all work. Alertmanager
         # repeats an alert for minutes after Prometheus has died, so only a new
         # sent_at counts. To be delivered at once, each one is a new alert: its label
-        # goes round from 1 to 8, which takes longer than the route's group_interval.
+        # goes round from 1 to 4. With 4, enough beats also pass a route whose group_interval
+        # is a minute. With 8 none would, as each meets the last one's repeated resolution.
         - alert: SpillwayHeartbeat
           expr: |
-            count_values("spillway_heartbeat", floor(max(timestamp(spillway_target_policy_info)) / 10) % 8 + 1)
+            count_values("spillway_heartbeat", floor(max(timestamp(spillway_target_policy_info)) / 10) % 4 + 1)
             * on () group_left () floor(max(timestamp(spillway_target_policy_info)) / 10) * 10
           annotations:
             summary: The alert pipeline is alive.
@@ -528,14 +537,15 @@ spec:
 
         - alert: SpillwayScalingIneffective
           expr: |
-            target:spillway_late:seconds * on (target) group_left (policy) topk by (target) (1, spillway_target_policy_info)
+            (target:spillway_late:seconds or 0 * max by (target) (spillway_target_unknown_queues > 0))
+            * on (target) group_left (policy) topk by (target) (1, spillway_target_policy_info)
             and on (target) spillway_target_sizing_info{basis=~"throttled|saturated|missing_workers"}
           for: 2m
           labels:
             severity: warning
           annotations:
             summary: More workers bring no more throughput.
-            description: The oldest job of the target {{ $labels.target }} has waited {{ $value | humanizeDuration }}, and something other than the number of workers holds the jobs up.
+            description: The oldest job of the target {{ $labels.target }} has waited {{ if $value }}{{ $value | humanizeDuration }}{{ else }}for an unknown time{{ end }}, and something other than the number of workers holds the jobs up.
             runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayscalingineffective
 
         - alert: SpillwayQueueUnserved

@@ -109,6 +109,26 @@ func BenchmarkTargets(b *testing.B) {
 	}
 }
 
+// BenchmarkPolicies compares a tick of 1,000 rate targets with one of 1,000 step targets.
+// They take turns, so that a busy spell of the machine slows both.
+func BenchmarkPolicies(b *testing.B) {
+	for b.Loop() {
+		apps := []*bench{newBench(b, 1000, "step"), newBench(b, 1000, "rate")}
+		var took [2]time.Duration
+		for round := range 20 {
+			for i, app := range apps {
+				began := time.Now()
+				if app.run(b.Context(), 10); round >= 5 {
+					took[i] += time.Since(began)
+				}
+			}
+		}
+		b.ReportMetric(took[0].Seconds()*1000/150, "step-ms")
+		b.ReportMetric(took[1].Seconds()*1000/150, "rate-ms")
+		b.ReportMetric(float64(took[1])/float64(took[0]), "rate/step")
+	}
+}
+
 // BenchmarkLongRun compares the 100,000th tick with the 10,000th.
 func BenchmarkLongRun(b *testing.B) {
 	for _, policy := range []string{"step", "rate"} {
