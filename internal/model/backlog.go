@@ -7,22 +7,7 @@ const (
 	clearSeconds = 20
 	// patientSeconds is the least time before its deadline that makes a backlog patient.
 	patientSeconds = 30
-	// queueMemory is how long an idle queue's job time is kept.
-	queueMemory = 3600
 )
-
-// A queueState is what has been learned about one queue.
-type queueState struct {
-	Flow     flow           `json:"flow,omitzero"`
-	JobTime  backlogJobTime `json:"job_time,omitzero"`
-	Throttle throttle       `json:"throttle,omitzero"`
-	// Load is the slots that its jobs kept busy, when it last had no backlog.
-	Load float64 `json:"load,omitzero"`
-	// BaseJobSeconds is its job time before the growth that saturation is judging.
-	BaseJobSeconds float64 `json:"base_job_seconds,omitzero"`
-	// Idle is the time since it had a job.
-	Idle float64 `json:"idle,omitzero"`
-}
 
 // A backlog is one queue in one observation, with what follows from its state.
 // Its Jobs may be 0.

@@ -236,6 +236,27 @@ tests:
               description: The oldest job of the target w has waited for an unknown time, and something other than the number of workers holds the jobs up.
               runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayscalingineffective
 
+  - name: overdue jobs keep no workers
+    interval: 10s
+    input_series:
+      - {series: 'spillway_target_policy_info{target="w", policy="rate", signal="queue"}', values: '1x2'}
+      - {series: 'spillway_target_revision{target="w"}', values: '7x2'}
+      - {series: 'spillway_target_held{target="w"}', values: '0x2'}
+      - {series: 'spillway_target_workers{target="w"}', values: '10x2'}
+      - {series: 'spillway_target_min_workers{target="w"}', values: '1x2'}
+      - {series: 'spillway_target_needed_workers{target="w"}', values: '2x2'}
+      - {series: 'spillway_target_latency_seconds{target="w"}', values: '0x2'}
+      - {series: 'spillway_target_latency_ratio{target="w"}', values: '144x2'}
+      - {series: 'spillway_target_overdue_seconds{target="w"}', values: '60 1500'}
+      - {series: 'spillway_target_sizing_info{target="w", basis="load"}', values: '1x2'}
+    alert_rule_test:
+      - {eval_time: 0s, alertname: SpillwayScaleDown, exp_alerts: []}
+      - eval_time: 10s
+        alertname: SpillwayScaleDown
+        exp_alerts:
+          - exp_labels: {target: w, revision: "7", policy: rate, spillway_action: scale_down}
+            exp_annotations: {summary: Remove workers., workers: "2", measured_at: "10.000"}
+
   - name: no down on an old reading of a slow source
     interval: 10s
     input_series:

@@ -77,6 +77,14 @@ func TestAQuietWorkerIsNoCapacity(t *testing.T) {
 		s.do(func() { p.wanted[0].quiet = false })
 		s.reaches("w", 11*minute, 1, 1)
 	})
+	scenario(t, "though its jobs may wait an hour", func(_ *testing.T, s *site) {
+		p := s.addPool("w", 1, 5, "default")
+		s.run("w: policy: {kind: rate, max_workers: 20, latency_threshold: 1h}")
+		s.do(func() { p.wanted[0].quiet = true })
+		s.until(15 * second)
+		s.setRate("default", 0.2)
+		s.stays("w", minute, 3*minute, 2, 2)
+	})
 	scenario(t, "but an idle pool gets no more", func(_ *testing.T, s *site) {
 		p := s.addPool("w", 1, 5, "default")
 		s.run("w: " + rate)
