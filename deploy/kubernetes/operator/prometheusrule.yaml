@@ -208,7 +208,8 @@ spec:
               > time()
             and on (target) target:spillway_would_shrink_to:workers
 
-        # Late jobs forbid a shrink, unless the workers are of no use to them.
+        # Late jobs forbid a shrink, unless the workers are of no use to them, as to
+        # those that no poller has moved to their queue.
         - record: target:spillway_shrink_to:workers
           labels:
             policy: rate
@@ -216,7 +217,8 @@ spec:
             target:spillway_would_shrink_to:workers
             unless target:spillway_next_shrink:timestamp_seconds
             unless on (target) (
-              spillway_target_latency_ratio > 1 unless on (target) spillway_target_sizing_info{basis=~"throttled|saturated"}
+              spillway_target_latency_ratio > 1
+              unless on (target) (spillway_target_sizing_info{basis=~"throttled|saturated"} or spillway_target_overdue_seconds > 60)
             )
 
         # Grow at once: to the need, or to the minimum. The scaler clamps each count to its bounds.
