@@ -46,8 +46,22 @@ type Snapshot struct {
 	Processed      int64
 	ProcessedKnown bool
 
+	// Upcoming lists the scheduled jobs and retries that fall due in the next ten
+	// minutes, in any order. A source that cannot tell leaves it empty.
+	Upcoming []Upcoming
+
 	// Metrics are further series, published as they are.
 	Metrics []prometheus.Metric
+}
+
+// Upcoming is some jobs of one queue that fall due at about the same time.
+type Upcoming struct {
+	Queue string
+	// Jobs may be an estimate from a sample.
+	Jobs int64
+	// The first of them is due In so long after the read, and the others are spread
+	// Over the time that follows.
+	In, Over time.Duration
 }
 
 // A Queue is the state of one named queue.
