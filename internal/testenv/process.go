@@ -8,17 +8,24 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"sync"
 	"syscall"
 	"testing"
 	"time"
 )
 
+// packageDir is where a test begins, before any t.Chdir. The paths of source files
+// would not do, since -trimpath removes them.
+var packageDir, _ = os.Getwd()
+
 // Root returns the directory of the main go.mod.
 func Root() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..")
+	for dir := packageDir; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "internal", "testenv")); err == nil {
+			return dir
+		}
+	}
+	panic("the test does not run within the repository")
 }
 
 // Eventually waits until ok holds, and fails the test after the timeout.
