@@ -41,6 +41,8 @@ type Policy struct {
 	MinWorkers int           `yaml:"min_workers"`
 	ManualHold time.Duration `yaml:"manual_hold"`
 	Schedules  []Schedule    `yaml:"schedules"`
+	// OnTime is the share of the jobs that are to start within their threshold. 0 means the default.
+	OnTime setting.Share `yaml:"on_time"`
 }
 
 // DefaultPolicy returns the defaults of a kind of policy, "step" or "rate".
@@ -51,7 +53,7 @@ func DefaultPolicy(kind string) Policy {
 	case policyStep:
 		p.MaxAdditionalWorkers = 2
 	case policyRate:
-		p.MinWorkers, p.ManualHold = 1, 15*time.Minute
+		p.MinWorkers, p.ManualHold, p.OnTime = 1, 15*time.Minute, 0.99
 	}
 	return p
 }
@@ -87,6 +89,8 @@ func (p Policy) Validate() error {
 		{rate || p.MinWorkers == 0, setting.Invalid("min_workers", p.MinWorkers, onlyRate)},
 		{rate || p.ManualHold == 0, setting.Invalid("manual_hold", p.ManualHold, onlyRate)},
 		{rate || len(p.Schedules) == 0, setting.Invalid("schedules", "a list", onlyRate)},
+		{rate || p.OnTime == 0, setting.Invalid("on_time", p.OnTime, onlyRate)},
+		{p.OnTime >= 0 && p.OnTime < 1, setting.Invalid("on_time", p.OnTime, "a share below 100%")},
 		{step || p.MaxWorkers > 0, setting.Invalid("max_workers", p.MaxWorkers, "1 or more, as the rate policy needs a maximum")},
 		{p.MinWorkers >= 0 && p.MinWorkers <= p.MaxWorkers, setting.Invalid("min_workers", p.MinWorkers, fmt.Sprintf("from 0 up to max_workers, which is %d", p.MaxWorkers))},
 		{p.ManualHold >= 0, setting.Invalid("manual_hold", p.ManualHold, notNegative)},

@@ -22,6 +22,10 @@ func setScalar(v reflect.Value, key, text string) error {
 		d, err := Duration(key, text)
 		v.SetInt(int64(d))
 		return err
+	case v.Type() == reflect.TypeFor[Share]():
+		share, err := ParseShare(key, text)
+		v.SetFloat(float64(share))
+		return err
 	case v.CanInt():
 		n := parseInteger(text)
 		if n == nil || !n.IsInt64() || v.OverflowInt(n.Int64()) {

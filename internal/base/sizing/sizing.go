@@ -35,6 +35,10 @@ type Target struct {
 	Thresholds Thresholds
 	// SizedByModel says that its policy follows the needed workers.
 	SizedByModel bool
+	// OnTime is the share of its jobs that are to start within their threshold, with at
+	// most MaxWorkers. It is 0 unless SizedByModel.
+	OnTime     float64
+	MaxWorkers int
 	// MaySleep says that its count may be 0.
 	MaySleep bool
 	// DryRun says that its count is only what Spillway would have set, and so has no

@@ -43,7 +43,7 @@ func defineSimulate(cmd *kingpin.CmdClause, p *program) func(context.Context) er
 		report:     report.Report{Options: sim.DefaultOptions(), Price: 0.07},
 		prometheus: load.Range{Length: 24 * time.Hour, Step: 30 * time.Second},
 	}
-	cmd.Flag("policy", "Policy to run; repeatable. One of "+strings.Join(sim.Policies(), ", ")+". By default rate, or the target's, and the last three.").
+	cmd.Flag("policy", "Policy to run; repeatable. One of "+strings.Join(sim.Policies(), ", ")+". By default rate, or the target's, and all after step.").
 		PlaceHolder("NAME").StringsVar(&s.policies)
 	cmd.Flag("target", "Target of the configuration to take the policy from. Not needed if the file has only one.").PlaceHolder("NAME").StringVar(&s.target)
 
@@ -64,6 +64,8 @@ func defineSimulate(cmd *kingpin.CmdClause, p *program) func(context.Context) er
 	number(s, cmd.Flag("min-workers", "Smallest pool, and the one to start with."), setting.Int, &o.MinWorkers)
 	number(s, cmd.Flag("max-workers", "Largest pool.").IsSetByUser(&s.maxSet), setting.Int, &o.MaxWorkers)
 	number(s, cmd.Flag("latency-threshold", "Wait beyond which a job is late."), setting.Duration, &o.LatencyThreshold)
+	number(s, cmd.Flag("on-time", "Share of the jobs that are to start within that threshold."), setting.ParseShare, &o.OnTime)
+	number(s, cmd.Flag("warm-up", "Start of each load that is left out of the figures."), setting.Duration, &o.WarmUp)
 	number(s, cmd.Flag("poll-interval", "Time between evaluations of Spillway's rules."), setting.Duration, &o.Tick)
 	cmd.Flag("seed", "Seed of all that is random.").Default("1").Uint64Var(&o.Seed)
 
@@ -149,9 +151,11 @@ func (s *simulation) settle() error {
 		return setting.Invalid("--price", s.report.Price, "0 to 1e12")
 	}
 	if len(s.policies) == 0 {
-		s.policies = []string{cmp.Or(o.Target.Kind, sim.Rate), sim.WebhookDB, sim.HPA, sim.LatencyBand}
+		s.policies = append([]string{cmp.Or(o.Target.Kind, sim.Rate)}, sim.Baselines()...)
 	}
-	s.policies = names(s.policies)
+	if s.policies = names(s.policies); slices.Contains(s.policies, sim.HPABusy) {
+		s.policies = names(append(s.policies, sim.HPABusy70)) // It is shown both tuned and as most people set it.
+	}
 	for _, policy := range s.policies {
 		if !slices.Contains(sim.Policies(), policy) {
 			return setting.Invalid("--policy", policy, "one of "+strings.Join(sim.Policies(), ", "))
@@ -188,7 +192,7 @@ func (s *simulation) takeTarget() error {
 		o := &s.report.Options
 		s.target, o.Target, o.Tick, o.LatencyThreshold = t.Name, t.Policy, cfg.PollInterval, t.Policy.LatencyThreshold
 		if t.Policy.Kind == sim.Rate {
-			o.MinWorkers, o.MaxWorkers = t.Policy.MinWorkers, t.Policy.MaxWorkers
+			o.MinWorkers, o.MaxWorkers, o.OnTime = t.Policy.MinWorkers, t.Policy.MaxWorkers, t.Policy.OnTime
 		}
 		return nil
 	}

@@ -53,7 +53,7 @@ func TestSimulateCountsFromTheTracesStart(t *testing.T) {
 	for _, p := range policies {
 		names = append(names, p.Name)
 	}
-	if !slices.Equal(names, []string{"rate", "webhookdb", "hpa", "latency-band"}) {
+	if !slices.Equal(names, []string{"rate", "webhookdb", "hpa", "latency-band", "fixed", "hpa-busy", "hpa-busy-70"}) {
 		t.Fatalf("the policies are %v", names)
 	}
 	if first := policies[0].Actions[0]; first.AtSeconds <= 60 || first.AtSeconds > 70 || first.Workers < 6 {
@@ -125,6 +125,8 @@ func TestSimulateNamesWhatIsWrong(t *testing.T) {
 		"--boot=soon":                    "--boot",
 		"--concurrency=0":                "--concurrency is 0",
 		"--min-workers=30":               "--max-workers, which is 20",
+		"--on-time=100%":                 "below 100%",
+		"--warm-up=2h":                   "less than the load's length",
 		"--price=-1":                     "--price",
 		"--trace=absent.csv":             "absent.csv",
 		"--trace=a.csv --scenario=daily": "only one of",

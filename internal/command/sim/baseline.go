@@ -2,8 +2,6 @@ package sim
 
 import (
 	"context"
-	"math"
-	"slices"
 	"time"
 
 	"github.com/spillway/spillway/internal/command/sim/world"
@@ -48,31 +46,11 @@ func (c *webhookDB) act(_ context.Context, m *world.World) error {
 	return nil
 }
 
-// hpa is Kubernetes' HorizontalPodAutoscaler on the length of the queue.
-type hpa struct {
-	bounds
-	jobsPerWorker int
-	wishes        [20]int // of the last 300 seconds
-	asked         int
-}
+// fixed leaves the pool as it is.
+type fixed struct{}
 
-func (*hpa) interval() time.Duration { return 15 * time.Second }
-
-func (c *hpa) act(_ context.Context, m *world.World) error {
-	size, exact := m.Size(), float64(m.Jobs())/float64(c.jobsPerWorker)
-	wish := int(math.Ceil(exact))
-	if math.Abs(exact-float64(size)) <= 0.1*float64(size) {
-		wish = size
-	}
-	c.wishes[c.asked%len(c.wishes)] = wish
-	c.asked++
-	if wish > size {
-		c.resize(m, min(wish, size+max(4, size)))
-	} else {
-		c.resize(m, min(size, slices.Max(c.wishes[:])))
-	}
-	return nil
-}
+func (fixed) interval() time.Duration                 { return time.Minute }
+func (fixed) act(context.Context, *world.World) error { return nil }
 
 // band keeps latency between a fifth and a half of the threshold, one worker
 // at a time.

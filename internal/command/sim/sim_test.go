@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/spillway/spillway/internal/base/setting"
 	"github.com/spillway/spillway/internal/command/sim/load"
 	"github.com/spillway/spillway/internal/command/sim/world"
 )
@@ -42,6 +43,48 @@ func TestBaselinesFollowTheirDescriptions(t *testing.T) {
 		if got := run(t, policy, o, l).Total.Actions; !slices.Equal(got, want) {
 			t.Errorf("%s: got %v, want %v", policy, got, want)
 		}
+	}
+}
+
+func TestBusyHPASettlesAtItsShare(t *testing.T) {
+	t.Parallel()
+	// 70 busy threads are 70% of 20 workers. Its tolerance is a tenth.
+	o := DefaultOptions()
+	o.MaxWorkers = 60
+	result := run(t, HPABusy70, o, newTrial(0, phase{20 * minute, 70}).load)
+	outcome{Outcome: result.Total}.stays(t, 10*minute, 20*minute, 19, 23)
+}
+
+func TestTunedBaselinesAreTheCheapestThatKeepThePromise(t *testing.T) {
+	t.Parallel()
+	// A tenth of the jobs come in a burst that needs 8 workers, and the others need 2.
+	l := newTrial(0, phase{12 * minute, 9}, phase{12*minute + 20*second, 48}, phase{22 * minute, 9}).load
+	o := DefaultOptions()
+	o.JobSpread, o.WarmUp = 0, 5*minute
+	for onTime, want := range map[setting.Share]string{0.995: "a pool of 7", 0.8: "a pool of 3"} {
+		o.OnTime = onTime
+		if got := run(t, Fixed, o, l); got.Tuning != want || got.Total.Changes > 0 {
+			t.Errorf("%s: got %s with %d changes, want %s", onTime, got.Tuning, got.Total.Changes, want)
+		}
+
+		// Giving runs up early must not lose the best.
+		best, r := run(t, HPABusy, o, l), &runner{o, []load.Load{l}, func(float64) {}}
+		for percent := 30; percent <= 90; percent += 20 {
+			other, err := r.replay(t.Context(), r.busyHPA(HPABusy, percent, 25, 15*minute))
+			if err != nil || o.better(other.Total, best.Total) {
+				t.Errorf("%s: %s is better than %s (%v)", onTime, other.Tuning, best.Tuning, err)
+			}
+		}
+	}
+}
+
+func TestWarmUpIsLeftOutOfTheFigures(t *testing.T) {
+	t.Parallel()
+	l, o := newTrial(0, phase{second, 1500}, phase{10 * minute, 0}, phase{40 * minute, 1}).load, DefaultOptions()
+	o.WarmUp = 10 * minute
+	got := run(t, HPA, o, l).Total
+	if got.Jobs != 1800 || got.Late != 0 || got.WorkerHours != 0.5 || got.Changes != 0 || len(got.Actions) == 0 {
+		t.Errorf("%d jobs, %d late, %v worker-hours, %d changes of %v", got.Jobs, got.Late, got.WorkerHours, got.Changes, got.Actions)
 	}
 }
 

@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -39,6 +40,13 @@ type Target struct {
 // SizedByModel says whether the target's policy follows the model's estimate.
 func (t *Target) SizedByModel() bool {
 	return t.Policy.Kind == "rate" && t.Limiter == "" && t.Source != ""
+}
+
+func (t *Target) onTime() float64 {
+	if !t.SizedByModel() {
+		return 0
+	}
+	return float64(cmp.Or(t.Policy.OnTime, scaler.DefaultPolicy(t.Policy.Kind).OnTime))
 }
 
 // Configure replaces the sources and targets, or returns an error and changes nothing.
@@ -124,6 +132,7 @@ func (l *Loop) newExporter(cfg Config) *exporter.Exporter {
 			Pool:         t.Pool,
 			Thresholds:   sizing.NewThresholds(t.Policy.LatencyThreshold, t.Policy.QueueThresholds),
 			SizedByModel: t.SizedByModel(), MaySleep: t.SizedByModel() && t.Policy.MinWorkers == 0,
+			OnTime: t.onTime(), MaxWorkers: t.Policy.MaxWorkers,
 			DryRun: t.DryRun, Claims: t.Claims, NamePerWorker: t.NamePerWorker,
 		}
 	}

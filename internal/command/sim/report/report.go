@@ -45,11 +45,16 @@ func (r Report) setting() []string {
 		names, jobs, length = append(names, l.Name), jobs+l.Jobs(), length+l.Length()
 	}
 	o := r.Options
+	promise := fmt.Sprintf("Promise: %s of the jobs start on time.", o.OnTime)
+	if o.WarmUp > 0 {
+		promise += fmt.Sprintf(" The first %s of each load is left out of the figures.", brief(o.WarmUp))
+	}
 	return []string{
 		fmt.Sprintf("Load: %s; %d jobs in %s, which is %.2f worker-hours of work.",
 			strings.Join(names, ", "), jobs, brief(length), float64(jobs)*o.JobDuration.Hours()/float64(o.Concurrency)),
 		fmt.Sprintf("Pool: %d to %d workers of %d threads that boot in %s. A job takes %s (spread %g), and is late after %s. Seed %d.",
 			o.MinWorkers, o.MaxWorkers, o.Concurrency, o.Boot, o.JobDuration, o.JobSpread, o.LatencyThreshold, o.Seed),
+		promise,
 	}
 }
 
@@ -65,7 +70,7 @@ func (r Report) cells(result sim.Result, o *world.Outcome) []string {
 	return []string{
 		name, fmt.Sprintf("%.1f%%", 100*o.LateRatio()), brief(o.Wait(0.95)),
 		fmt.Sprintf("%.2f", o.WorkerHours), fmt.Sprintf("%.2f", o.WorkerHours*r.Price),
-		fmt.Sprint(len(o.Actions)), fmt.Sprintf("%.0f", float64(len(o.Actions))/o.Length.Hours()), fmt.Sprint(o.Interrupted),
+		fmt.Sprint(o.Changes), fmt.Sprintf("%.0f", o.ChangesPerHour()), fmt.Sprint(o.Interrupted),
 	}
 }
 
@@ -107,7 +112,7 @@ func (r Report) JSON(w io.Writer) error {
 	figures := func(name string, o *world.Outcome) figuresJSON {
 		return figuresJSON{
 			name, o.Jobs, o.LateRatio(), o.Wait(0.95).Round(time.Millisecond).Seconds(),
-			o.WorkerHours, o.WorkerHours * r.Price, len(o.Actions), o.Interrupted, o.Length.Seconds(),
+			o.WorkerHours, o.WorkerHours * r.Price, o.Changes, o.Interrupted, o.Scored.Seconds(),
 		}
 	}
 	var policies []policyJSON

@@ -5,9 +5,10 @@ import (
 	"time"
 )
 
-// An Outcome is what a run came to.
+// An Outcome is what a run came to. Only Length, Actions and Timeline include the warm-up.
 type Outcome struct {
-	Length time.Duration
+	// Scored is the Length without the warm-up.
+	Length, Scored time.Duration
 	// Jobs counts all that arrived. A job is Late if it waited too long for
 	// its first start, or had done so when the run ended.
 	Jobs, Late int64
@@ -15,6 +16,7 @@ type Outcome struct {
 	Interrupted int64
 	// WorkerHours runs from each worker's launch to its exit.
 	WorkerHours float64
+	Changes     int
 	Actions     []Action
 	// Timeline cuts the run into equal slices, however long it was.
 	Timeline []Slice
@@ -39,6 +41,9 @@ type Slice struct {
 
 // LateRatio returns the share of jobs that were late.
 func (o *Outcome) LateRatio() float64 { return float64(o.Late) / float64(max(o.Jobs, 1)) }
+
+// ChangesPerHour returns how often the pool's size changed.
+func (o *Outcome) ChangesPerHour() float64 { return float64(o.Changes) / o.Scored.Hours() }
 
 // Wait returns a quantile of the jobs' waits, to within one percent.
 func (o *Outcome) Wait(quantile float64) time.Duration {
@@ -67,6 +72,8 @@ func (o *Outcome) Append(next *Outcome) {
 		o.waits[i] += n
 	}
 	o.Length += next.Length
+	o.Scored += next.Scored
+	o.Changes += next.Changes
 	o.Jobs += next.Jobs
 	o.Late += next.Late
 	o.Interrupted += next.Interrupted
@@ -77,16 +84,23 @@ func (o *Outcome) Append(next *Outcome) {
 func (m *World) Finish() *Outcome {
 	t := &m.tally
 	for ; m.waiting > 0; m.waiting-- {
-		t.wait(m.now - m.head.At)
+		t.wait(m.head.At, m.now)
 		m.head.Next()
 	}
-	for _, w := range m.workers {
-		t.workerSeconds += (m.now - w.launched).Seconds()
-	}
+	late, hours := m.SoFar()
 	return &Outcome{
-		Length: m.now, Jobs: t.jobs, Late: t.late, Interrupted: t.interrupted,
-		WorkerHours: t.workerSeconds / 3600, Actions: t.actions, Timeline: t.timeline, waits: t.waits,
+		Length: m.now, Scored: t.scored(0, m.now), Jobs: t.jobs, Late: late, Interrupted: t.interrupted,
+		WorkerHours: hours, Changes: t.changes, Actions: t.actions, Timeline: t.timeline, waits: t.waits,
 	}
+}
+
+// SoFar returns the jobs that have started late, and the worker-hours up to now.
+func (m *World) SoFar() (late int64, workerHours float64) {
+	seconds := m.tally.workerSeconds
+	for _, w := range m.workers {
+		seconds += m.tally.scored(w.launched, m.now).Seconds()
+	}
+	return m.tally.late, seconds / 3600
 }
 
 // A histogram counts waits under a millisecond in its first bucket. Each later
@@ -99,17 +113,18 @@ const (
 )
 
 type tally struct {
-	limit, sliceLength      time.Duration
-	jobs, late, interrupted int64
-	workerSeconds           float64
-	actions                 []Action
-	timeline                []Slice
-	observed                int // the first slice that has not been observed to its end
-	waits                   histogram
+	limit, warmUp, sliceLength time.Duration
+	jobs, late, interrupted    int64
+	workerSeconds              float64
+	changes                    int
+	actions                    []Action
+	timeline                   []Slice
+	observed                   int // the first slice that has not been observed to its end
+	waits                      histogram
 }
 
-func newTally(length, limit time.Duration) tally {
-	t := tally{limit: limit, sliceLength: max((length+maxSlices-1)/maxSlices, 2*time.Second)}
+func newTally(length, limit, warmUp time.Duration) tally {
+	t := tally{limit: limit, warmUp: warmUp, sliceLength: max((length+maxSlices-1)/maxSlices, 2*time.Second)}
 	for end := time.Duration(0); end < length || end == 0; {
 		end += t.sliceLength
 		t.timeline = append(t.timeline, Slice{End: min(end, length)})
@@ -121,12 +136,34 @@ func (t *tally) slice(at time.Duration) int {
 	return min(int(at/t.sliceLength), len(t.timeline)-1)
 }
 
+// scored returns the part of a stretch that lies after the warm-up.
+func (t *tally) scored(from, to time.Duration) time.Duration { return max(to-max(from, t.warmUp), 0) }
+
+func (t *tally) change(at time.Duration, workers int) {
+	t.actions = append(t.actions, Action{At: at, Workers: workers})
+	if at >= t.warmUp {
+		t.changes++
+	}
+}
+
+func (t *tally) interrupt(at time.Duration) {
+	if at >= t.warmUp {
+		t.interrupted++
+	}
+}
+
 func (t *tally) arrive(at time.Duration) {
-	t.jobs++
+	if at >= t.warmUp {
+		t.jobs++
+	}
 	t.timeline[t.slice(at)].Arrivals++
 }
 
-func (t *tally) wait(d time.Duration) {
+func (t *tally) wait(enqueued, started time.Duration) {
+	if enqueued < t.warmUp {
+		return
+	}
+	d := started - enqueued
 	if d > t.limit {
 		t.late++
 	}

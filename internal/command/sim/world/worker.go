@@ -94,25 +94,35 @@ func (m *World) end(w *worker) {
 		if j.takes >= 0 {
 			m.returned = append(m.returned, j)
 			m.running--
-			m.tally.interrupted++
+			m.tally.interrupt(m.now)
 		}
 	}
 	slices.SortFunc(m.returned, func(a, b job) int { return cmp.Compare(b.enqueued, a.enqueued) })
 	w.ended = true
 	m.processed += w.done
-	m.tally.workerSeconds += (m.now - w.launched).Seconds()
+	m.tally.workerSeconds += m.tally.scored(w.launched, m.now).Seconds()
 	m.workers = slices.DeleteFunc(m.workers, func(other *worker) bool { return other == w })
 }
 
 // Size returns the count that the pool is set to.
 func (m *World) Size() int { return len(m.pool) }
 
+// Ready returns how many of the pool's workers have booted.
+func (m *World) Ready() (workers int) {
+	for _, w := range m.pool {
+		if w.up {
+			workers++
+		}
+	}
+	return workers
+}
+
 // Resize launches workers, or stops the newest ones.
 func (m *World) Resize(workers int) {
 	if workers == len(m.pool) {
 		return
 	}
-	m.tally.actions = append(m.tally.actions, Action{At: m.now, Workers: workers})
+	m.tally.change(m.now, workers)
 	for len(m.pool) < workers {
 		m.launch(m.cfg.Boot)
 	}

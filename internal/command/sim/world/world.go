@@ -26,6 +26,8 @@ type Config struct {
 	JobTime     JobTime
 	// Late is the longest wait that counts as on time.
 	Late time.Duration
+	// WarmUp is the time from which jobs, workers and changes are scored.
+	WarmUp time.Duration
 }
 
 // A JobTime draws the duration of a job that starts while running others run.
@@ -58,6 +60,7 @@ type World struct {
 	processed int64 // as Redis has it
 	events    events
 
+	usage Usage
 	tally tally
 }
 
@@ -72,7 +75,7 @@ func New(l load.Load, cfg Config) *World {
 		rng:   rand.New(rand.NewPCG(cfg.Seed, 1)),
 		head:  l.Arrivals(cfg.Seed),
 		tail:  l.Arrivals(cfg.Seed),
-		tally: newTally(l.Length(), cfg.Late),
+		tally: newTally(l.Length(), cfg.Late, cfg.WarmUp),
 	}
 	for range cfg.Workers {
 		m.launch(0)
@@ -95,18 +98,31 @@ func (m *World) Advance(to time.Duration) {
 			break
 		}
 		if next <= m.tail.At {
-			m.now = next
+			m.moveTo(next)
 			m.handle(m.events.take())
 		} else {
-			m.now = m.tail.At
+			m.moveTo(m.tail.At)
 			m.tally.arrive(m.now)
 			m.waiting++
 			m.tail.Next()
 		}
 		m.dispatch()
 	}
-	m.now = to
+	m.moveTo(to)
 	m.tally.observe(m.now, len(m.pool), m.Latency())
+}
+
+// Usage is the time that all threads have been up, and the part of it that they were busy.
+type Usage struct{ ThreadSeconds, BusySeconds float64 }
+
+// Usage returns the totals since the start.
+func (m *World) Usage() Usage { return m.usage }
+
+func (m *World) moveTo(now time.Duration) {
+	seconds := float64(now-m.now) / float64(time.Second)
+	m.usage.BusySeconds += float64(m.running) * seconds
+	m.usage.ThreadSeconds += float64(m.running+len(m.idle)) * seconds
+	m.now = now
 }
 
 // Jobs returns how many jobs wait.
@@ -142,7 +158,7 @@ func (m *World) fetch() job {
 		return j
 	}
 	j := job{enqueued: m.head.At, takes: m.cfg.JobTime(m.rng, m.running)}
-	m.tally.wait(m.now - j.enqueued)
+	m.tally.wait(j.enqueued, m.now)
 	m.waiting--
 	m.head.Next()
 	return j
