@@ -54,6 +54,9 @@ func (t *target) read(ctx context.Context, st state) (int, error) {
 		}
 		if v.reads = v.reads.after(err, t.now()); err == nil {
 			v.live, v.readAt = live, t.now()
+			if live == st.Workers || !st.CountKnown || t.mode == Disabled {
+				v.confirmedAt = v.readAt
+			}
 		}
 	})
 	return live, err
@@ -129,6 +132,8 @@ func (t *target) refresh(ctx context.Context, records map[string][]byte) {
 	}
 	t.claim(ctx)
 	switch v = t.current(); {
+	case t.mode == WrongHost:
+		t.updateSnapshot(func(v *snapshot) { v.confirmedAt = t.now() }) // The store is all that it may ask.
 	case !t.readIsDue(v):
 	case t.mode.acts():
 		t.reconcile(ctx, v.state)

@@ -1,6 +1,9 @@
 package scaler
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // A Status is what a scaler knows of a target.
 type Status struct {
@@ -15,6 +18,16 @@ type Status struct {
 	// MinWorkers and MaxWorkers are the bounds at this moment.
 	MinWorkers, MaxWorkers  int
 	LastScaleUp, LastAction time.Time
+
+	// WorkersAt is when Workers was last confirmed. WorkersStale says that it cannot be
+	// confirmed now, because the provider or the store fails.
+	WorkersAt    time.Time
+	WorkersStale bool
+
+	// Paused is true even while another hold hides the pause. PausedUntil is zero if it
+	// lasts until someone resumes the target.
+	Paused      bool
+	PausedUntil time.Time
 
 	// Hold says why no decision can be carried out, and is nil if one can.
 	// HoldUntil is zero if its end is not known.
@@ -53,6 +66,10 @@ func (t *target) status() Status {
 		History: st.History,
 	}
 	s.Hold, s.HoldUntil = hold(st, now)
+	if s.Paused = st.paused(now); s.Paused {
+		s.PausedUntil = st.Pause.Until
+	}
+	s.WorkersAt = slices.MaxFunc([]time.Time{v.confirmedAt, st.LastAction, st.ManualAt}, time.Time.Compare)
 	if st.Backoff != nil && st.Backoff.Outcome != outcomeMaintenance {
 		s.ProviderError = st.Backoff.Error
 	}
@@ -72,5 +89,6 @@ func (t *target) status() Status {
 	case v.reads.backingOff(now):
 		s.Hold, s.HoldUntil = providerRefusal(v.reads.err), v.reads.retryAt
 	}
+	s.WorkersStale = s.Known && (s.StateError != "" || v.reads.err != nil)
 	return s
 }

@@ -82,6 +82,8 @@ type snapshot struct {
 	// live is the count that the provider gave at readAt.
 	live   int
 	readAt time.Time
+	// confirmedAt is when the count in state was last found to be the real one.
+	confirmedAt time.Time
 	// logged is the last result that was logged in full, at loggedAt.
 	logged   string
 	loggedAt time.Time

@@ -75,7 +75,7 @@ func (a *App) likelyMistakes(cfg *config.Config) []string {
 		}
 	}
 	targetsThat("has no provider, so its decisions are only logged: set AUTOSCALER_PROVIDER, or provider in the file",
-		func(t config.Target) bool { return t.Provider.LogsOnly })
+		func(t config.Target) bool { return t.Provider.Omitted })
 	targetsThat("has no source, so the embedded evaluator cannot scale it: give it one, or use --evaluator=external",
 		func(t config.Target) bool { return t.Source == "" && a.opts.Evaluator == Embedded })
 	return found

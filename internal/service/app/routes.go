@@ -25,7 +25,7 @@ func (a *App) Handler() http.Handler {
 		families := a.scrape(req.Context(), scrapeTimeout(req)).Families
 		return prometheus.GathererFunc(func() ([]*dto.MetricFamily, error) { return families, nil })
 	})
-	a.statusRoutes(r.With(httpx.RequireReadToken(readToken)))
+	a.statusRoutes(r.With(keepBrowserLogin, httpx.RequireReadToken(readToken)))
 
 	write := r.With(keepBrowserLogin, httpx.RequireWriteToken(writeToken))
 	write.Post("/-/reload", func(w http.ResponseWriter, _ *http.Request) {

@@ -66,6 +66,8 @@ type Provider struct {
 	Part
 	Pool     kind.Pool
 	LogsOnly bool
+	// Omitted says that the configuration names no provider, not even the kind log.
+	Omitted bool
 }
 
 // PoolName names the workers that the provider acts on, as in "heroku:my-app/worker".

@@ -35,6 +35,7 @@ func fromEnv(env setting.Env, known kinds.Set) (*Config, error) {
 	}
 	t := Target{Name: formation.Text, Source: source.Name}
 	t.Provider = cfg.provider(t.Name, Part{kind, setting.Section{}.WithDefault("formation", formation)})
+	t.Provider.Omitted = t.Provider.LogsOnly && env.Get("AUTOSCALER_PROVIDER") == "" && !slices.Contains(handlers(env), kinds.Log)
 	t.Policy, err = policy(setting.Section{}.
 		WithDefault("latency_threshold", env.First("AUTOSCALER_LATENCY_THRESHOLD")).
 		WithDefault("restored_threshold", env.First("AUTOSCALER_LATENCY_RESTORED_THRESHOLD")).

@@ -48,10 +48,12 @@ func (c *Config) parseTarget(e setting.Entry) (Target, error) {
 	if err != nil {
 		return t, err
 	}
-	if given, _ := raw.Provider.Entries(); len(given) == 0 {
+	given, _ := raw.Provider.Entries()
+	if len(given) == 0 {
 		name = kinds.Log
 	}
 	t.Provider = c.provider(t.Name, Part{setting.Word(name), raw.Provider})
+	t.Provider.Omitted = len(given) == 0
 	if t.Policy, err = policy(raw.Policy); err != nil {
 		return t, err
 	}
