@@ -117,8 +117,9 @@ func TestAHugeRowIsRefusedInLittleMemory(t *testing.T) {
 		"below a possible title": {"date,count\n", ",", "found no header"},
 		"no header":              {"", ",", "found no header"},
 	} {
-		// Reading the file takes up to three times its size. A cell would take 40 bytes more.
-		const memoryCap = 4 * size
+		// Reading the file takes up to three times its size, and twice that under the race
+		// detector. A cell would take 40 bytes more.
+		const memoryCap = 7 * size
 		text := c.above + strings.Repeat(c.repeated, size/len(c.repeated))
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
