@@ -15,6 +15,7 @@ import (
 	"github.com/spillway/spillway/exporter"
 	"github.com/spillway/spillway/exporter/internal/queueset"
 	"github.com/spillway/spillway/exporter/internal/redisread"
+	"github.com/spillway/spillway/exporter/internal/upcoming"
 	"github.com/spillway/spillway/internal/base/glob"
 )
 
@@ -39,6 +40,7 @@ type source struct {
 	discovery  *redisread.QueueSearch
 	siftEvents *redisread.Script
 	seen       atomic.Pointer[map[string]sightings] // By queue, as of the last read.
+	ahead      upcoming.Background
 }
 
 // New returns a source that is also an io.Closer. It does not connect yet.
@@ -105,8 +107,19 @@ func (s *source) ReadWatched(ctx context.Context, watched *glob.Selector) (expor
 		seen[q.name] = q.measure(found.Get(q.name), now)
 	}
 	s.seen.Store(&seen)
-	sorted, err := found.Sorted()
-	return exporter.Snapshot{Queues: sorted, RunningKnown: true}, err
+	s.ahead.Refresh(ctx, func(ctx context.Context) (upcoming.Result, error) { return s.LookAhead(ctx, schedules(queues)) })
+	snap := exporter.Snapshot{RunningKnown: true, Upcoming: s.ahead.List(found)}
+	snap.Queues, err = found.Sorted()
+	return snap, err
+}
+
+// schedules returns the delayed jobs of each queue, which include its retries.
+func schedules(queues []*queue) []redisread.Schedule {
+	sets := make([]redisread.Schedule, len(queues))
+	for i, q := range queues {
+		sets[i] = redisread.Schedule{Key: q.prefix + "delayed", PerSecond: 1000 * delayScale, Queue: q.name}
+	}
+	return sets
 }
 
 func (s *source) findQueues(ctx context.Context, watched *glob.Selector) (*queueset.Set, error) {

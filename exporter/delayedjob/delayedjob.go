@@ -41,11 +41,15 @@ func New(cfg Config) (exporter.Source, error) {
 	})
 }
 
-// plan reads the table once, as the gem's one index helps with no part of it.
+// plan reads the table once, as the gem's one index helps only with the jobs that are not due yet.
 func plan(jobs pgread.Table, maxRunTime time.Duration) pgread.Plan {
 	lease := pgread.Interval(maxRunTime)
 	held := `locked_at >= (SELECT localtimestamp - ` + lease + `)`
-	return pgread.Plan{Jobs: []string{`
+	scheduled := pgread.Schedule{
+		Table: jobs, Queue: "queue", Due: "run_at",
+		Where: `failed_at IS NULL AND (` + held + `) IS NOT TRUE`, Leading: []string{"priority"},
+	}
+	return pgread.Plan{Scheduled: scheduled, Jobs: []string{`
 		SELECT queue,
 			CASE WHEN ` + held + ` THEN ` + pgread.Running + `
 				WHEN run_at <= (SELECT localtimestamp) THEN ` + pgread.Ready + ` ELSE ` + pgread.Idle + ` END,

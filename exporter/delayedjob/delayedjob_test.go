@@ -42,6 +42,7 @@ func TestDelayedJob(t *testing.T) {
 			exporter.Queue{Name: "default", Jobs: 1, Latency: pgtest.Moments},
 			exporter.Queue{Name: "hang", RunningJobs: 1, LongestRunning: pgtest.Moments},
 			exporter.Queue{Name: "retry"}, exporter.Queue{Name: "dead"})
+		db.WantUpcoming(src, "mail")
 	})
 	server.Run(t, "a job is ready again once its lock has expired", func(t *testing.T, db *pgtest.DB, src exporter.Source) {
 		db.Add("mail", "running", 6*time.Hour, 5*time.Hour)
@@ -64,10 +65,15 @@ func TestDelayedJob(t *testing.T) {
 		want := exporter.Queue{Name: "mail", Jobs: 1, Latency: time.Minute}
 		db.Exec(`SET TimeZone = 'Asia/Tokyo'`)
 		db.Add("mail", "ready", time.Minute, time.Minute)
-		db.Want(open(t, delayedjob.Config{URL: db.URL, TimeZone: "Asia/Tokyo"}), want)
+		due := time.Now().Add(8 * time.Minute)
+		db.Schedule("mail", 5, due, 0)
+		local := open(t, delayedjob.Config{URL: db.URL, TimeZone: "Asia/Tokyo"})
+		db.Want(local, want)
+		sourcetest.ReadAhead(t, local).WantBatch(t, "mail", 5, due)
 		sourcetest.Fails(t, open(t, delayedjob.Config{URL: db.URL, TimeZone: "Tokyo'"}), `time_zone "Tokyo'" is unknown`)
 		db.Exec(`ALTER TABLE delayed_jobs ALTER run_at TYPE timestamptz, ALTER created_at TYPE timestamptz, ALTER locked_at TYPE timestamptz`)
 		db.Want(src, want)
+		sourcetest.ReadAhead(t, src).WantBatch(t, "mail", 5, due)
 	})
 }
 
@@ -105,3 +111,5 @@ func BenchmarkRead(b *testing.B) {
 		pgtest.Benchmark(b, indexed, "discarded")
 	})
 }
+
+func BenchmarkUpcoming(b *testing.B) { pgtest.BenchmarkUpcoming(b, kind(b)) }

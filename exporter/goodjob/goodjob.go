@@ -50,13 +50,16 @@ func plan(tables map[string]pgread.Table) pgread.Plan {
 	p := pgread.Plan{AllQueues: jobs.Distinct("queue_name"), Pools: pools}
 
 	ready := `coalesce(scheduled_at, created_at) <= (SELECT localtimestamp)`
+	p.Scheduled = pgread.Schedule{Table: jobs, Queue: "queue_name", Due: "scheduled_at", Where: `finished_at IS NULL AND performed_at IS NULL`}
 	if settings.Exists() {
 		paused := func(what string) string {
 			return `ARRAY(SELECT jsonb_array_elements_text(value->'` + what + `') FROM ` + settings.String() + ` WHERE key = 'pauses')`
 		}
 		p.Queues = append(p.Queues, `SELECT unnest(`+paused("queues")+`), true`)
 		if jobs.Has("job_class") && jobs.Has("labels") {
-			ready += ` AND (job_class = ANY (` + paused("job_classes") + `) OR labels && ` + paused("labels") + `) IS NOT TRUE`
+			notPaused := ` AND (job_class = ANY (` + paused("job_classes") + `) OR labels && ` + paused("labels") + `) IS NOT TRUE`
+			ready += notPaused
+			p.Scheduled.Where += notPaused
 		}
 	}
 

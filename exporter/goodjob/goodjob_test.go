@@ -63,11 +63,13 @@ func TestGoodJob(t *testing.T) {
 	server.Run(t, "a paused class or label is not ready", func(_ *testing.T, db *pgtest.DB, src exporter.Source) {
 		for _, queue := range []string{"class", "label", "other"} {
 			db.Add(queue, "ready", time.Minute, time.Minute)
+			db.Add(queue, "scheduled", time.Minute, -8*time.Minute)
 		}
 		db.Exec(`UPDATE good_jobs SET job_class = 'SlowJob' WHERE queue_name = 'class';
 			UPDATE good_jobs SET labels = '{a,held}' WHERE queue_name = 'label';
 			INSERT INTO good_job_settings VALUES ('pauses', '{"job_classes": ["SlowJob"], "labels": ["held"]}'), ('cron_keys_disabled', '["other"]')`)
 		db.Want(src, exporter.Queue{Name: "class"}, exporter.Queue{Name: "label"}, exporter.Queue{Name: "other", Jobs: 1, Latency: time.Minute})
+		db.WantUpcoming(src, "other")
 	})
 	server.Run(t, "early version 3", func(t *testing.T, db *pgtest.DB, src exporter.Source) {
 		db.Add("mail", "ready", time.Minute, time.Minute)
@@ -105,3 +107,5 @@ func workers(t *testing.T, db *pgtest.DB, src exporter.Source) {
 }
 
 func BenchmarkRead(b *testing.B) { pgtest.Benchmark(b, kind(), "finished") }
+
+func BenchmarkUpcoming(b *testing.B) { pgtest.BenchmarkUpcoming(b, kind()) }

@@ -54,6 +54,10 @@ func plan(tables map[string]pgread.Table, rescueAfter time.Duration) pgread.Plan
 			`SELECT queue, ` + pgread.Overdue + waiting + ` AND state IN ('scheduled', 'retryable') AND scheduled_at <= localtimestamp`,
 			`SELECT queue, ` + pgread.RunningUnless(orphaned(tables, rescueAfter)) + `, attempted_at FROM ` + jobs.String() + ` WHERE state = 'executing'`,
 		},
+		Scheduled: pgread.Schedule{
+			Table: jobs, Queue: "queue", Due: "scheduled_at",
+			Where: `state IN ('scheduled', 'retryable') AND attempt < max_attempts`, Leading: []string{"state", "queue", "priority"},
+		},
 		AllQueues: jobs.Distinct("state", "queue"),
 	}
 }

@@ -35,6 +35,7 @@ func TestOban(t *testing.T) {
 	server := pgtest.Install(t, testenv.StartPostgres(t), kind())
 	server.Contract(t)
 	server.Run(t, "a standby", pgtest.Standby)
+	server.Run(t, "a flood hides no later batch of another queue", pgtest.Flood(30*time.Second))
 
 	server.Run(t, "as many queues as the limit allows", func(t *testing.T, db *pgtest.DB, src exporter.Source) {
 		db.Exec(`INSERT INTO oban_jobs (queue, state, args, inserted_at, scheduled_at)
@@ -80,11 +81,17 @@ func TestOban(t *testing.T) {
 		db.Add("suspended", "suspended", time.Hour, time.Hour)
 		db.Add("cancelled", "cancelled", time.Hour, time.Hour)
 		db.Add("spent", "ready", time.Hour, time.Hour)
+		for queue, state := range map[string]string{"suspended": "suspended", "spent": "retry", "skewed": "ready", "mail": "retry"} {
+			db.Add(queue, state, -time.Hour, -8*time.Minute)
+		}
 		db.Exec(`UPDATE oban_jobs SET attempt = max_attempts WHERE queue = 'spent'`)
 		db.Add("skewed", "ready", -time.Hour, -time.Hour)
 		db.Want(src, exporter.Queue{Name: "suspended"}, exporter.Queue{Name: "cancelled"},
-			exporter.Queue{Name: "spent"}, exporter.Queue{Name: "skewed", Jobs: 1})
+			exporter.Queue{Name: "spent"}, exporter.Queue{Name: "skewed", Jobs: 2})
+		db.WantUpcoming(src, "mail")
 	})
 }
 
 func BenchmarkRead(b *testing.B) { pgtest.Benchmark(b, kind(), "finished") }
+
+func BenchmarkUpcoming(b *testing.B) { pgtest.BenchmarkUpcoming(b, kind()) }

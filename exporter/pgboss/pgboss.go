@@ -43,23 +43,25 @@ func plan(tables map[string]pgread.Table) pgread.Plan {
 		due, created, started = "startafter", "createdon", "startedon"
 	}
 	// The terms on state and blocked are those of the partial indexes.
-	ready := `state < 'active' AND ` + due + ` <= now()`
+	waiting := `state < 'active'`
 	if jobs.Has("blocked") {
-		ready += ` AND NOT blocked`
+		waiting += ` AND NOT blocked`
 	}
 	if jobs.Has("policy") {
-		ready += ` AND ` + keyIsFree(jobs)
+		waiting += ` AND ` + keyIsFree(jobs)
 	}
 	p := pgread.Plan{
 		Jobs: []string{
-			`SELECT name, ` + pgread.Ready + `, greatest(` + due + `, ` + created + `) FROM ` + jobs.String() + ` WHERE ` + ready,
+			`SELECT name, ` + pgread.Ready + `, greatest(` + due + `, ` + created + `) FROM ` + jobs.String() + ` WHERE ` + due + ` <= now() AND ` + waiting,
 			`SELECT name, ` + pgread.RunningUnless(expired(jobs, started)) + `, ` + started + ` FROM ` + jobs.String() + ` WHERE state = 'active'`,
 		},
+		Scheduled: pgread.Schedule{Table: jobs, Queue: "name", Due: due, Zoned: true, Where: waiting},
 		// Its own maintenance, and the completion notices of version 9.
 		Hidden: []string{"__pgboss__", "__state__"},
 	}
 	if queues := tables[queuesTable]; queues.Exists() {
 		p.Queues = []string{`SELECT name, false FROM ` + queues.String()}
+		p.Scheduled.Leading, p.Scheduled.Values = []string{"name"}, `SELECT name FROM `+queues.String()
 		if queues.Has("dead_letter") {
 			p.DeadLetter = `SELECT dead_letter FROM ` + queues.String() + ` WHERE dead_letter <> name`
 		}

@@ -75,6 +75,7 @@ func testVersion(t *testing.T, server *pgtest.Server, major int) {
 		if !slices.EqualFunc(snap.Queues, want, func(q exporter.Queue, name string) bool { return q.Name == name }) {
 			t.Errorf("got %+v, want the queues %q", snap.Queues, want)
 		}
+		db.WantUpcoming(src, "mail")
 	})
 	if major >= 10 {
 		server.Run(t, "a job that a policy holds back is not ready", func(t *testing.T, db *pgtest.DB, src exporter.Source) {
@@ -112,8 +113,11 @@ func testVersion(t *testing.T, server *pgtest.Server, major int) {
 		})
 		server.Run(t, "a job that waits for another is not ready", func(_ *testing.T, db *pgtest.DB, src exporter.Source) {
 			db.Add("mail", "ready", time.Hour, time.Hour)
+			db.Add("mail", "scheduled", time.Hour, -8*time.Minute)
 			db.Exec(`UPDATE pgboss.job SET blocked = true`)
+			db.Add("free", "scheduled", time.Hour, -8*time.Minute)
 			db.Want(src, exporter.Queue{Name: "mail"})
+			db.WantUpcoming(src, "free")
 		})
 	}
 }
@@ -132,3 +136,5 @@ func BenchmarkRead(b *testing.B) {
 		b.Run(strconv.Itoa(major), func(b *testing.B) { pgtest.Benchmark(b, kind(major), "finished") })
 	}
 }
+
+func BenchmarkUpcoming(b *testing.B) { pgtest.BenchmarkUpcoming(b, kind(12)) }

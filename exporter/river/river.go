@@ -55,6 +55,10 @@ func plan(tables map[string]pgread.Table, rescueAfter time.Duration) pgread.Plan
 			`SELECT queue, ` + pgread.Overdue + due + ` AND state IN ('scheduled', 'retryable')`,
 			`SELECT queue, ` + started + `, attempted_at FROM ` + jobs.String() + ` WHERE state = 'running'`,
 		},
+		Scheduled: pgread.Schedule{
+			Table: jobs, Queue: "queue", Due: "scheduled_at", Zoned: true,
+			Where: `state IN ('available', 'scheduled', 'retryable')`, Leading: []string{"state", "queue", "priority"},
+		},
 		// The registry has only queues that a worker has served.
 		AllQueues: jobs.Distinct("state", "queue"),
 	}

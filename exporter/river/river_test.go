@@ -58,6 +58,7 @@ func TestRiver(t *testing.T) {
 		if !slices.Contains(snap.Queues, exporter.Queue{Name: "idle"}) {
 			t.Errorf("the queue that never had a job is not among %+v", snap.Queues)
 		}
+		db.WantUpcoming(src, "mail")
 	})
 	server.Run(t, "no client has renewed the leader's lease", func(_ *testing.T, db *pgtest.DB, src exporter.Source) {
 		db.Add("mail", "running", time.Hour, 10*time.Minute)
@@ -65,8 +66,9 @@ func TestRiver(t *testing.T) {
 		db.Want(src, exporter.Queue{Name: "mail", OverdueJobs: 1})
 	})
 	server.Run(t, "a short retry waits as available", func(_ *testing.T, db *pgtest.DB, src exporter.Source) {
-		db.Add("mail", "ready", time.Hour, -10*time.Minute)
+		db.Add("mail", "ready", time.Hour, -9*time.Minute)
 		db.Want(src, exporter.Queue{Name: "mail"})
+		db.WantUpcoming(src, "mail")
 	})
 	server.Run(t, "before the registry of queues", func(_ *testing.T, db *pgtest.DB, src exporter.Source) {
 		db.Exec(`DROP TABLE river_queue`)
@@ -76,3 +78,5 @@ func TestRiver(t *testing.T) {
 }
 
 func BenchmarkRead(b *testing.B) { pgtest.Benchmark(b, kind(buildClient(b)), "finished") }
+
+func BenchmarkUpcoming(b *testing.B) { pgtest.BenchmarkUpcoming(b, kind(buildClient(b))) }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spillway/spillway/exporter"
 	"github.com/spillway/spillway/exporter/internal/redisread"
+	"github.com/spillway/spillway/exporter/internal/upcoming"
 	"github.com/spillway/spillway/internal/base/glob"
 )
 
@@ -25,6 +26,7 @@ const queuePrefix = "rq:queue:"
 type source struct {
 	*redisread.Conn
 	registry redisread.Registry
+	ahead    *upcoming.Background
 }
 
 // New returns a source that is also an io.Closer. It does not connect yet.
@@ -33,7 +35,7 @@ func New(cfg Config) (exporter.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	return source{conn, redisread.NewRegistry(conn, "rq:queues", queuePrefix)}, nil
+	return source{conn, redisread.NewRegistry(conn, "rq:queues", queuePrefix), &upcoming.Background{}}, nil
 }
 
 func (s source) Read(ctx context.Context) (exporter.Snapshot, error) { return s.ReadWatched(ctx, nil) }
@@ -101,6 +103,17 @@ func (s source) ReadWatched(ctx context.Context, watched *glob.Selector) (export
 	if !snap.WorkersKnown { // No sum over the others would be true.
 		snap.Workers = nil
 	}
+	s.ahead.Refresh(ctx, func(ctx context.Context) (upcoming.Result, error) { return s.LookAhead(ctx, schedules(queues)) })
+	snap.Upcoming = s.ahead.List(measured)
 	snap.Queues, err = measured.Sorted()
 	return snap, err
+}
+
+// schedules returns the scheduled registry of each queue, which has its retries too.
+func schedules(queues []*queue) []redisread.Schedule {
+	sets := make([]redisread.Schedule, len(queues))
+	for i, q := range queues {
+		sets[i] = redisread.Schedule{Key: "rq:scheduled:" + q.name, PerSecond: 1, Queue: q.name}
+	}
+	return sets
 }

@@ -129,6 +129,7 @@ func (s store) harness() sourcetest.Harness {
 		Unstamped:        func(queue string) { s.push(queue, `{"class":"ReceiptJob","args":[]}`) },
 		Overdue:          func(queue string, late time.Duration) { add("schedule", queue, -late) },
 		Future:           func(queue string, wait time.Duration) { add("schedule", queue, wait) },
+		Schedule:         func(queue string, n int, first time.Time, over time.Duration) { s.schedule(queue, n, first, over, 10) },
 		Retry:            func(queue string, wait time.Duration) { add("retry", queue, wait) },
 		Discarded:        func(queue string) { add("dead", queue, -time.Hour) },
 		Running:          func(queue string, age time.Duration) { s.run("host:1:"+queue, queue, age) },

@@ -33,6 +33,8 @@ func TestRealSidekiq(t *testing.T) {
 			app.Push(t, 4, time.Hour)
 			later := testenv.Sidekiq{URL: app.URL, Namespace: app.Namespace, Queue: "later"}
 			later.Schedule(t, 2, 0, 2*time.Second)
+			later.Schedule(t, 50, 0, 8*time.Minute)
+			sourcetest.ReadAhead(t, src).Want(t, "later", 50, 0, began.Add(8*time.Minute), time.Now().Add(8*time.Minute+time.Second))
 			mail := await("jobs to fall due", func(exporter.Queue) bool { return sourcetest.Queue(snap, "later").OverdueJobs == 2 })
 			sourcetest.Expect(t, began, mail, exporter.Queue{Name: "mail", Jobs: 7, Latency: 2 * time.Second})
 

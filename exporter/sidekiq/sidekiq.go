@@ -36,6 +36,7 @@ type source struct {
 	registry    redisread.Registry
 	shorten     *redisread.Script
 	reports     atomic.Pointer[reports] // Of the last read.
+	lookout     lookout
 }
 
 // New returns a source that is also an io.Closer. It does not connect yet.
@@ -63,12 +64,13 @@ type index struct {
 	processedKnown    bool
 	used              bool // Sidekiq has written something here.
 	fetch             payloads
+	ahead             *lookAhead
 }
 
 func (s *source) Read(ctx context.Context) (exporter.Snapshot, error) { return s.ReadWatched(ctx, nil) }
 
 // ReadWatched makes three round trips at most: for the index, for each queue and
-// process, and for the running and overdue jobs that those turn out to have.
+// process, and for the running, overdue and upcoming jobs that those turn out to have.
 func (s *source) ReadWatched(ctx context.Context, watched *glob.Selector) (exporter.Snapshot, error) {
 	ix, err := s.readIndex(ctx, watched)
 	if err != nil {
@@ -94,6 +96,7 @@ func (s *source) ReadWatched(ctx context.Context, watched *glob.Selector) (expor
 		for _, set := range sets {
 			set.askHead(ctx, p)
 		}
+		ix.ahead.askSizes(ctx, p, ix.now, ix.fetch)
 	}, func(p redis.Pipeliner) {
 		for _, proc := range processes {
 			if proc.dead(ix.now) {
@@ -108,6 +111,7 @@ func (s *source) ReadWatched(ctx context.Context, watched *glob.Selector) (expor
 		for _, set := range sets {
 			set.askRest(ctx, p)
 		}
+		ix.ahead.askSamples(ctx, p)
 	})
 	if err == nil && !ix.used && !slices.ContainsFunc(lists, list.hasJobs) {
 		err = s.ConfirmEmpty(ctx, redisread.Layout{Kind: redisread.Sidekiq, Prefix: strings.TrimSuffix(s.prefix, ":")})
@@ -123,11 +127,15 @@ func (s *source) ReadWatched(ctx context.Context, watched *glob.Selector) (expor
 		set.addTo(queues)
 	}
 	s.reports.Store(new(work.addTo(queues, ix.now)))
+	ix.ahead.finish()
+	snap.Upcoming = s.lookout.List(queues)
 	for _, name := range ix.paused {
 		if q := queues.Find(name); q != nil { // Without Sidekiq Pro, the set may be the application's own.
 			q.Paused = true
 		}
 	}
+	// A queue that has only upcoming jobs was not known to be paused until now.
+	snap.Upcoming = slices.DeleteFunc(snap.Upcoming, func(u exporter.Upcoming) bool { return queues.Get(u.Queue).Paused })
 	if !snap.WorkersKnown { // No sum over the others would be true.
 		snap.Workers = nil
 	}
@@ -144,6 +152,7 @@ func (s *source) readIndex(ctx context.Context, watched *glob.Selector) (index, 
 		processed                     *redis.StringCmd
 		scheduled, retry              *redis.IntCmd
 		canShorten                    func() bool
+		ahead                         *lookAhead
 	)
 	now, err := s.FirstTrip(ctx, func(p redis.Pipeliner) {
 		registered = s.registry.Ask(ctx, p)
@@ -152,12 +161,13 @@ func (s *source) readIndex(ctx context.Context, watched *glob.Selector) (index, 
 		processed = p.Get(ctx, s.prefix+"stat:processed")
 		scheduled = p.ZCard(ctx, s.prefix+"schedule")
 		retry = p.ZCard(ctx, s.prefix+"retry")
+		ahead = s.lookout.askCounts(ctx, p, s.prefix+"schedule", s.prefix+"retry")
 		canShorten = s.shorten.Load(ctx, p)
 	})
 	if err != nil {
 		return index{}, err
 	}
-	ix := index{now: now, processes: processes.Val(), processesKnown: processes.Err() == nil, paused: paused.Val()}
+	ix := index{now: now, processes: processes.Val(), processesKnown: processes.Err() == nil, paused: paused.Val(), ahead: ahead}
 	if ix.queues, err = s.registry.Queues(ctx, registered, watched); err != nil {
 		return index{}, err
 	}

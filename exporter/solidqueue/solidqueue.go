@@ -72,6 +72,7 @@ func plan(tables map[string]pgread.Table, alive time.Duration) pgread.Plan {
 			`SELECT (SELECT queue_name FROM ` + jobs.String() + ` WHERE id = claim.job_id), ` +
 				pgread.RunningUnless(`(process_id IN (SELECT id FROM `+live+`)) IS NOT TRUE`) + `, created_at FROM ` + claimed + ` claim`,
 		},
+		Scheduled: pgread.Schedule{Table: tables[scheduledTable], Queue: "queue_name", Due: "scheduled_at"},
 		Queues:    []string{`SELECT queue_name, true FROM ` + tables[pausesTable].String()},
 		AllQueues: jobs.Distinct("queue_name"),
 		Workers: `SELECT ` + processes.Text("hostname") + `, ` + processes.Text("pid") + `, metadata::text,

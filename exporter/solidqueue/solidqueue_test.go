@@ -47,6 +47,7 @@ func kind() pgtest.Kind {
 func TestSolidQueue(t *testing.T) {
 	server := pgtest.Install(t, testenv.StartPostgres(t), kind())
 	server.Contract(t)
+	server.Run(t, "a flood hides no earlier batch", pgtest.Flood(-30*time.Second))
 	server.Run(t, "workers", workers)
 
 	server.Run(t, "a blocked job is overdue once its key is free", func(_ *testing.T, db *pgtest.DB, src exporter.Source) {
@@ -110,3 +111,5 @@ func TestBadThreshold(t *testing.T) {
 }
 
 func BenchmarkRead(b *testing.B) { pgtest.Benchmark(b, kind(), "finished") }
+
+func BenchmarkUpcoming(b *testing.B) { pgtest.BenchmarkUpcoming(b, kind()) }

@@ -3,6 +3,7 @@ package sqlquery
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -16,10 +17,12 @@ import (
 	"github.com/spillway/spillway/exporter"
 	"github.com/spillway/spillway/exporter/internal/pgread"
 	"github.com/spillway/spillway/exporter/internal/queueset"
+	"github.com/spillway/spillway/exporter/internal/upcoming"
 	"github.com/spillway/spillway/internal/base/glob"
 )
 
-const wantColumns = "want queue, jobs and latency, and optionally overdue_jobs, overdue, running_jobs, longest_running and paused"
+const wantColumns = "want queue, jobs and latency, and optionally overdue_jobs, overdue, running_jobs, longest_running, paused, " +
+	"upcoming_jobs, upcoming_in and upcoming_over"
 
 // readQueues refuses whatever is not plainly a measurement. Its errors give a
 // row's number and no value, as a mistaken query may have selected a payload.
@@ -36,11 +39,14 @@ func readQueues(rows pgx.Rows, limit int, watched *glob.Selector) (exporter.Snap
 	}
 	queues := queueset.New(watched)
 	rowOf := map[string]int{}
+	var batches []exporter.Upcoming
 	for n := 1; more; n, more = n+1, rows.Next() {
 		if n > limit {
 			return exporter.Snapshot{}, exporter.ErrTooManyQueues
 		}
-		q, err := (&row{columns: columns, values: rows.RawValues()}).queue()
+		r := row{columns: columns, values: rows.RawValues()}
+		batch := r.upcoming()
+		q, err := r.queue()
 		if err != nil {
 			return exporter.Snapshot{}, fmt.Errorf("row %d: %w", n, err)
 		}
@@ -50,6 +56,9 @@ func readQueues(rows pgx.Rows, limit int, watched *glob.Selector) (exporter.Snap
 		*queues.Get(q.Name) = q
 		if queues.Find(q.Name) != nil {
 			rowOf[q.Name] = n
+			if batch.Jobs > 0 && !q.Paused {
+				batches = append(batches, batch)
+			}
 		}
 	}
 	if err := rows.Err(); err != nil {
@@ -57,7 +66,9 @@ func readQueues(rows pgx.Rows, limit int, watched *glob.Selector) (exporter.Snap
 	}
 	_, runningKnown := columns["running_jobs"]
 	sorted, err := queues.Sorted()
-	return exporter.Snapshot{Queues: sorted, RunningKnown: runningKnown}, err
+	// The set drops the unwatched queues once there are too many.
+	batches = slices.DeleteFunc(batches, func(batch exporter.Upcoming) bool { return queues.Find(batch.Queue) == nil })
+	return exporter.Snapshot{Queues: sorted, RunningKnown: runningKnown, Upcoming: batches}, err
 }
 
 type column struct {
@@ -77,7 +88,11 @@ func findColumns(fields []pgconn.FieldDescription) (map[string]column, error) {
 		}
 		columns[name] = column{i, f.DataTypeOID == pgtype.IntervalOID}
 	}
-	for _, name := range []string{"queue", "jobs", "latency"} {
+	required := []string{"queue", "jobs", "latency"}
+	if slices.ContainsFunc(slices.Collect(maps.Keys(columns)), func(name string) bool { return strings.HasPrefix(name, "upcoming_") }) {
+		required = append(required, "upcoming_jobs", "upcoming_in") // Neither means anything alone.
+	}
+	for _, name := range required {
 		if _, ok := columns[name]; !ok {
 			return nil, fmt.Errorf("it returns no column %s: %s", name, wantColumns)
 		}
@@ -93,9 +108,9 @@ func checkType(name string, oid uint32) error {
 	switch name {
 	case "queue": // An enum or an id makes a good name too.
 		ok, want = !is(pgtype.JSONOID, pgtype.JSONBOID, pgtype.ByteaOID), "text"
-	case "jobs", "overdue_jobs", "running_jobs":
+	case "jobs", "overdue_jobs", "running_jobs", "upcoming_jobs":
 		ok, want = number, "a number"
-	case "latency", "overdue", "longest_running":
+	case "latency", "overdue", "longest_running", "upcoming_in", "upcoming_over":
 		ok, want = number || is(pgtype.IntervalOID), "a number of seconds, or an interval"
 	case "paused":
 		ok, want = is(pgtype.BoolOID), "a boolean"
@@ -130,6 +145,20 @@ func (r *row) queue() (exporter.Queue, error) {
 		return q, errors.New("queue is empty: want a name")
 	}
 	return q, r.err
+}
+
+// upcoming returns those of the row's scheduled jobs that fall due within the
+// horizon, which may be none. A fault in them is left for queue to return.
+func (r *row) upcoming() exporter.Upcoming {
+	u := exporter.Upcoming{Queue: r.text("queue"), Jobs: r.count("upcoming_jobs")}
+	u.In, u.Over = r.age("upcoming_in", "upcoming_jobs"), r.age("upcoming_over", "upcoming_jobs")
+	switch left := upcoming.Horizon - u.In; {
+	case left < 0:
+		u.Jobs = 0
+	case u.Over > left:
+		u.Jobs, u.Over = int64(math.Round(float64(u.Jobs)*left.Seconds()/u.Over.Seconds())), left
+	}
+	return u
 }
 
 func (r *row) fail(name, fault string) {

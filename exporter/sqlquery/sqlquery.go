@@ -21,7 +21,8 @@ type Config struct {
 	URL string `yaml:"url"`
 	// Query is one SELECT that returns a row for each queue, with the columns
 	// queue, jobs and latency (seconds or an interval). It may add overdue_jobs,
-	// overdue, running_jobs, longest_running and paused.
+	// overdue, running_jobs, longest_running, paused, upcoming_jobs, upcoming_in
+	// and upcoming_over.
 	Query string `yaml:"query"`
 	// StatementTimeout bounds each query. The default is 5 seconds.
 	StatementTimeout time.Duration `yaml:"statement_timeout"`

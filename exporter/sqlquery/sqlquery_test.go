@@ -56,6 +56,7 @@ func TestSQL(t *testing.T) {
 	server.Contract(t)
 	server.Run(t, "a standby", pgtest.Standby)
 	server.Run(t, "good queries", goodQueries)
+	server.Run(t, "upcoming jobs", upcomingJobs)
 	server.Run(t, "bad queries", badQueries)
 	server.Run(t, "a locked table runs into the timeout", lockedTable)
 	server.Run(t, "at most two connections", twoConnections)
@@ -91,6 +92,18 @@ func goodQueries(t *testing.T, db *pgtest.DB, _ exporter.Source) {
 	}
 }
 
+func upcomingJobs(t *testing.T, db *pgtest.DB, _ exporter.Source) {
+	got := sourcetest.Read(t, open(t, sqlquery.Config{URL: db.URL, Query: `
+		SELECT *, 0 jobs, 0 latency FROM (VALUES
+			('batch', 20000, interval '5 minutes', 0, false), ('long', 600, '9 minutes', 600, false), ('none', 0, NULL, NULL, false),
+			('paused', 5, '1 minute', 0, true), ('tomorrow', 5, '1 day', 0, false)
+		) q (queue, upcoming_jobs, upcoming_in, upcoming_over, paused)`})).Upcoming
+	want := []exporter.Upcoming{{Queue: "batch", Jobs: 20_000, In: 5 * time.Minute}, {Queue: "long", Jobs: 60, In: 9 * time.Minute, Over: time.Minute}}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
 func badQueries(t *testing.T, db *pgtest.DB, _ exporter.Source) {
 	db.Add("mail", "ready", time.Minute, time.Minute)
 	db.Exec(`CREATE FUNCTION wipe() RETURNS int LANGUAGE sql AS 'DELETE FROM tasks RETURNING 1';
@@ -102,6 +115,8 @@ func badQueries(t *testing.T, db *pgtest.DB, _ exporter.Source) {
 		`SELECT queue, 1 jobs, run_at latency FROM tasks`:                                   "latency has the wrong type",
 		`SELECT queue, args->>'card' jobs, 1 latency FROM tasks`:                            "jobs has the wrong type",
 		`SELECT args queue, 1 jobs, 1 latency FROM tasks`:                                   "queue has the wrong type",
+		`SELECT 'a' queue, 0 jobs, 0 latency, 5 upcoming_jobs`:                              "no column upcoming_in",
+		`SELECT 'a' queue, 0 jobs, 0 latency, 5 upcoming_jobs, NULL::int upcoming_in`:       "upcoming_in is NULL",
 		`SELECT NULL queue, 1 jobs, 1 latency`:                                              "row 1: queue is NULL",
 		`SELECT '' queue, 1 jobs, 1 latency`:                                                "queue is empty",
 		`SELECT 'a' queue, NULL::int jobs, 0 latency`:                                       "jobs is NULL",

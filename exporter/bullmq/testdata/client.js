@@ -41,6 +41,11 @@ async function handle({ url, action, queue: name, payload, ago, delay, options }
 
   const actions = {
     add: () => add({ delay: delay * 1000 }),
+    schedule: () => queue.addBulk(Array.from({ length: opts.jobs }, (_, i) => {
+      const timestamp = Date.now() - 60_000; // So that the delay is never negative.
+      const due = opts.first_ms + Math.round((opts.over_ms * i) / opts.jobs);
+      return { name: "receipt", data: { payload }, opts: { timestamp, delay: due - timestamp } };
+    })),
     promote: async () => { await actions.add(); await moveDue(); },
     promoteEarly: async () => (await actions.add()).promote(),
     retry: async () => fail(await addAndTake({ attempts: 2, backoff: delay * 1000 })),

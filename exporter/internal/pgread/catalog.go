@@ -53,18 +53,27 @@ func (t Table) Text(column string) string {
 // table. The queue is the last of the columns. It hops along an index that
 // starts with them, one probe a value. Without such an index it returns "".
 func (t Table) Distinct(columns ...string) string {
-	list := strings.Join(columns, ", ")
-	if !slices.ContainsFunc(t.indexes, func(index string) bool { return strings.HasPrefix(index, list+", ") }) {
+	if !t.indexed(columns) {
 		return ""
 	}
+	return `SELECT ` + columns[len(columns)-1] + `, false FROM (` + t.hops(columns) + `) hops`
+}
+
+// indexed reports whether an index starts with the columns.
+func (t Table) indexed(columns []string) bool {
+	return slices.ContainsFunc(t.indexes, func(index string) bool { return strings.HasPrefix(index, strings.Join(columns, ", ")+", ") })
+}
+
+// hops returns a query for the distinct values of columns that are indexed.
+func (t Table) hops(columns []string) string {
 	return fmt.Sprintf(`
 		WITH RECURSIVE hop AS (
 			(SELECT %[2]s FROM %[1]s ORDER BY %[2]s LIMIT 1)
 			UNION ALL
 			SELECT next.* FROM hop, LATERAL (
 				SELECT %[2]s FROM %[1]s WHERE (%[2]s) > (hop.%[3]s) ORDER BY %[2]s LIMIT 1) next)
-		SELECT %[4]s, false FROM (SELECT * FROM hop LIMIT %[5]d) hops`,
-		t, list, strings.Join(columns, ", hop."), columns[len(columns)-1], maxGroups)
+		SELECT * FROM hop LIMIT %[4]d`,
+		t, strings.Join(columns, ", "), strings.Join(columns, ", hop."), maxGroups)
 }
 
 const describeTable = `

@@ -34,6 +34,8 @@ type Plan struct {
 	// Jobs return a row for each job: its queue, its state, and the time at
 	// which it entered that state.
 	Jobs []string
+	// Scheduled finds the jobs that are not due yet. It is required.
+	Scheduled Schedule
 	// Queues return the name of a queue, and whether it is paused.
 	Queues []string
 	// AllQueues is like Queues, but only serves to list idle queues, at a cost for
@@ -107,11 +109,15 @@ type collector struct {
 	hidden []string
 }
 
+func isHidden(queue string, prefixes []string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(queue, prefix) })
+}
+
 // each scans every row into a queue's name and dest, and calls add with the queue.
 func (c collector) each(rows pgx.Rows, add func(*exporter.Queue), dest ...any) error {
 	var name string
 	_, err := pgx.ForEachRow(rows, append([]any{&name}, dest...), func() error {
-		if !slices.ContainsFunc(c.hidden, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
+		if !isHidden(name, c.hidden) {
 			add(c.set.Get(name))
 		}
 		return c.set.Err()

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spillway/spillway/exporter"
 	"github.com/spillway/spillway/exporter/internal/queueset"
+	"github.com/spillway/spillway/exporter/internal/upcoming"
 	"github.com/spillway/spillway/internal/base/glob"
 )
 
@@ -38,6 +39,7 @@ type source struct {
 	System
 	*DB
 	tooManyAt atomic.Pointer[time.Time]
+	ahead     upcoming.Background
 }
 
 // New returns a Source, which is also an io.Closer. It does not connect.
@@ -57,6 +59,12 @@ func New(system System) (exporter.Source, error) {
 		return nil, err
 	}
 	return &source{System: system, DB: db}, nil
+}
+
+// Close ends the look-ahead, for which the connections would otherwise wait.
+func (s *source) Close() error {
+	s.ahead.Stop()
+	return s.DB.Close()
 }
 
 func (s *source) Read(ctx context.Context) (exporter.Snapshot, error) {
@@ -93,5 +101,12 @@ func (s *source) read(ctx context.Context, queues *queueset.Set) (snapshot expor
 		}
 		return err
 	})
+	if err != nil {
+		return snapshot, err
+	}
+	s.ahead.Refresh(ctx, s.lookAhead)
+	if snapshot.Upcoming = s.ahead.List(queues); len(snapshot.Upcoming) > 0 {
+		snapshot.Queues, err = queues.Sorted() // There may be more of them now.
+	}
 	return snapshot, err
 }

@@ -40,6 +40,7 @@ func (s *Server) Contract(t *testing.T) {
 	}
 	if !s.OwnQuery {
 		s.Run(t, "a schema's name stays text", oddSchema)
+		s.Run(t, "a cancelled job is not upcoming", cancelledIsNotUpcoming)
 		s.Run(t, "a table of the same name is told apart", func(t *testing.T, db *DB, src exporter.Source) {
 			table := db.Schema + "." + db.Table
 			db.Exec("DROP TABLE " + table + " CASCADE; CREATE TABLE " + table + " (id int)")
@@ -107,7 +108,7 @@ func (db *DB) harness() sourcetest.Harness {
 		h.IncompleteWorker = func() { db.Exec(db.IncompleteWorker) }
 	}
 	if !db.OwnQuery {
-		h.WrongKind = db.wrongKind
+		h.WrongKind, h.Schedule = db.wrongKind, db.Schedule
 	}
 	return h
 }

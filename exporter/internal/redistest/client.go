@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"os/exec"
 	"testing"
@@ -88,5 +89,9 @@ func (c *Client) Harness(t *testing.T, r *testenv.Redis) sourcetest.Harness {
 		Finished:  func(queue string) { do("finish", queue, time.Hour, 0) },
 		Discarded: func(queue string) { do("discard", queue, time.Hour, 0) },
 		Pause:     func(queue string) { do("pause", queue, 0, 0) },
+		Schedule: func(queue string, n int, first time.Time, over time.Duration) {
+			options := fmt.Sprintf(`{"jobs":%d,"first_ms":%d,"over_ms":%d}`, n, first.UnixMilli(), over.Milliseconds())
+			c.Do(t, r, Request{Action: "schedule", Queue: queue, Options: options})
+		},
 	}
 }

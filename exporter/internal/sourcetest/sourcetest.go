@@ -42,6 +42,9 @@ type Harness struct {
 	Overdue func(queue string, late time.Duration)
 	// Future adds a job that is due after wait.
 	Future func(queue string, wait time.Duration)
+	// Schedule adds n jobs that fall due evenly over a time, from first on. It is nil
+	// if the kind does not find upcoming jobs by itself.
+	Schedule func(queue string, n int, first time.Time, over time.Duration)
 	// Retry adds a job that has failed before, and is due again after wait, which
 	// may be negative. A due one may then count as ready or as overdue.
 	Retry func(queue string, wait time.Duration)
@@ -93,7 +96,7 @@ func Run(t *testing.T, start func(t *testing.T) Harness) {
 			t.Errorf("RunningKnown is %t, want %t", snap.RunningKnown, measured)
 		}
 	})
-	for _, tc := range slices.Concat(measuringCases(), watchingCases(), failureCases()) {
+	for _, tc := range slices.Concat(measuringCases(), upcomingCases(), watchingCases(), failureCases()) {
 		if started && !tc.applies(sample) {
 			continue
 		}

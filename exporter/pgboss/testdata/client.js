@@ -12,7 +12,7 @@ const settle = (how, name, job) => (version >= 10 ? boss[how](name, job.id) : bo
 async function work() {
   for (const name of ["mail", "served", "idle"]) await create(name);
   await create("apart", { partition: true });
-  for (const options of [{}, { priority: 5 }, { startAfter: 3600 }]) await boss.send("mail", {}, options);
+  for (const options of [{}, { priority: 5 }, { startAfter: 540 }]) await boss.send("mail", {}, options);
   await settle("cancel", "mail", { id: await boss.send("mail", {}) });
   await boss.send("apart", {}, { startAfter: new Date(Date.now() - 3600_000) });
 

@@ -31,6 +31,10 @@ def handle(url, action, queue, payload, ago, delay, options):
         q.enqueue_at(due, "builtins.len", payload)
     elif action == "add":
         backdate(q.enqueue("builtins.len", payload, **options), created_at=then, enqueued_at=then)
+    elif action == "schedule":
+        for i in range(options["jobs"]):
+            ms = options["first_ms"] + options["over_ms"] * i / options["jobs"]
+            q.enqueue_at(datetime.fromtimestamp(ms / 1000, timezone.utc), "builtins.len", payload)
     elif action == "promote":
         job = q.enqueue_at(due, "builtins.len", payload)
         scheduler = RQScheduler([q], connection=redis, logging_level="CRITICAL")

@@ -73,6 +73,10 @@ func main() {
 		opts.Queue = "mail"
 		must(client.Insert(ctx, args{}, &opts))
 	}
+	for _, opts := range []river.InsertOpts{{Queue: "mail"}, {Queue: "served"}, {Queue: "idle", Pending: true}} {
+		opts.ScheduledAt = time.Now().Add(9 * time.Minute)
+		must(client.Insert(ctx, args{}, &opts))
+	}
 	must(client.JobCancel(ctx, must(client.Insert(ctx, args{}, &river.InsertOpts{Queue: "mail"})).Job.ID))
 
 	events, _ := client.Subscribe(river.EventKindJobCompleted, river.EventKindJobFailed, river.EventKindJobSnoozed)
