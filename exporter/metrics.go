@@ -19,6 +19,7 @@ type families struct {
 	target struct {
 		info, latency, unknown, jobs, overdueJobs, overdue metric.Family
 		slots, busy, processes, longestJob, processed      metric.Family
+		alive                                              metric.Family
 		age, ratio, queueLatency, queueThreshold, stranded metric.Family
 	}
 	estimate struct {
@@ -51,6 +52,7 @@ func newFamilies() families {
 	f.target.slots = target("spillway_target_slots", "Threads of the target's own live workers.")
 	f.target.busy = target("spillway_target_busy_slots", "Threads at work.")
 	f.target.processes = target("spillway_target_processes", "Live worker processes of the target's own that take jobs.")
+	f.target.alive = target("spillway_target_alive_workers", "Workers that the job system lists, quiet ones included; processes, where names do not tell them apart.")
 	f.target.longestJob = target("spillway_target_longest_job_seconds", "How long the oldest running job has run.")
 	f.target.processed = metric.Counter("spillway_target_processed_jobs_total", "Jobs run; present only if the target watches all queues of its source.", "target")
 	f.target.age = target("spillway_target_reading_age_seconds", "Age of the read that the target's gauges are from; absent if it was made for this scrape.")
@@ -138,6 +140,7 @@ func (r *reading) collectTargets(ch chan<- prometheus.Metric, res result) {
 		if res.snapshot.WorkersKnown {
 			ch <- f.slots.Of(float64(t.slots), t.Name)
 			ch <- f.processes.Of(float64(t.processes), t.Name)
+			ch <- f.alive.Of(float64(t.aliveWorkers()), t.Name)
 		}
 		if t.ownsCounter {
 			ch <- f.processed.Of(float64(res.snapshot.Processed), t.Name)

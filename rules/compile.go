@@ -50,6 +50,9 @@ func compile(file string, opts Options) ([]*rule, error) {
 			if opts.DecisionsOnly && r.Alert != "" && (r.Labels["severity"] != "" || r.Alert == "SpillwayHeartbeat") {
 				continue
 			}
+			if opts.Alerts != nil && r.Alert != "" && !slices.Contains(opts.Alerts, r.Alert) {
+				continue
+			}
 			expr, err := p.ParseExpr(r.Expr)
 			if err != nil {
 				return nil, fmt.Errorf("rule %s%s: %w", r.Record, r.Alert, err)

@@ -1,4 +1,4 @@
-# What Spillway's kubernetes provider needs: to read and set one replica count.
+# What Spillway's kubernetes provider needs: to read and set one replica count, and to see its pods.
 #
 #   kubectl apply --namespace NAMESPACE_OF_THE_WORKERS -f rbac.yaml
 #
@@ -19,6 +19,11 @@ rules:
     # List the names of your workers.
     resourceNames: [worker]
     verbs: [get, patch]
+  # Optional: lets Spillway alert on pods that are pending or crash. It shows the
+  # spec of every pod in the namespace. Scaling works without it.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	api "github.com/heroku/heroku-go/v5"
 
@@ -40,6 +41,8 @@ type provider struct {
 	app, formation string
 	identity       string
 	log            *slog.Logger
+	// formationName is learned if formation is an id.
+	formationName atomic.Pointer[string]
 }
 
 // New checks cfg and returns its provider. It makes no call.

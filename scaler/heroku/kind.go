@@ -34,6 +34,8 @@ func describePool(s setting.Section) kind.Pool {
 		WebhookDBKey: "heroku/" + formation + "/active_event_initial_workers",
 		// At most 240 reads an hour for one app, and 1,800 for all, of the 4,500 that an account is allowed.
 		RateLimits: []kind.RateLimit{{Scope: "heroku/" + app, Interval: 15 * time.Second}, {Scope: "heroku", Interval: 2 * time.Second}},
+		// And at most 450 lists of dynos.
+		HealthLimit: kind.RateLimit{Scope: "heroku", Interval: 8 * time.Second},
 	}
 	if pathSafe.MatchString(formation) && !formationID.MatchString(formation) {
 		p.OwnNames, p.PlatformNames = regexp.MustCompile(`^`+formation+`\.\d+$|`+kind.PodsOf(formation)), dynoName

@@ -47,6 +47,9 @@ type scale struct {
 	Spec struct {
 		Replicas int `json:"replicas"` // Left out of a reply when it is 0.
 	} `json:"spec"`
+	Status struct {
+		Selector string `json:"selector"`
+	} `json:"status,omitzero"`
 }
 
 type provider struct {
@@ -111,7 +114,7 @@ func (p *provider) set(ctx context.Context, change scaler.Change) error {
 		case current.Spec.Replicas != change.Previous:
 			return fmt.Errorf("someone else changed it from %d to %d, so it is left alone", change.Previous, current.Spec.Replicas)
 		}
-		current.Spec.Replicas = change.Workers
+		current.Spec.Replicas, current.Status.Selector = change.Workers, ""
 		patch, err := json.Marshal(current)
 		if err == nil {
 			_, err = p.do(ctx, p.client.Patch(types.MergePatchType).Param("fieldManager", "spillway").Body(patch))

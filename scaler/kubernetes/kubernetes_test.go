@@ -35,6 +35,7 @@ func TestAgainstARealAPIServer(t *testing.T) {
 		"nonsense is never a count":          refusesNonsense,
 		"ways to name the cluster":           findsTheCluster,
 		"credential plugins":                 runsPlugins,
+		"pods that are alive, or why not":    reportsHealth,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, newFixture(t, cluster)) })
 	}
@@ -112,7 +113,8 @@ func allowsNothingMore(t *testing.T, f *fixture) {
 	f.unbind()
 	everybody := rules()
 	granted := slices.DeleteFunc(bound, func(rule string) bool { return slices.Contains(everybody, rule) })
-	if want := []string{"{[get patch] [apps] [deployments/scale statefulsets/scale] [worker] []}"}; !slices.Equal(granted, want) {
+	slices.Sort(granted)
+	if want := []string{"{[get patch] [apps] [deployments/scale statefulsets/scale] [worker] []}", "{[list] [] [pods] [] []}"}; !slices.Equal(granted, want) {
 		t.Errorf("the file grants %s, want %s", granted, want)
 	}
 }

@@ -38,6 +38,7 @@ type pool struct {
 	spec    spec
 	initial int
 	log     *slog.Logger
+	exits   exitLog
 
 	mu              sync.Mutex
 	started, closed bool
@@ -142,7 +143,8 @@ func (p *pool) resize(workers int) {
 		ctx, stop := context.WithCancel(context.Background())
 		p.stops = append(p.stops, stop)
 		log := p.log.With("worker", len(p.stops))
-		p.supervisors.Go(func() { supervise(ctx, log, p.spec.run) })
+		run := p.exits.follow(ctx, p.spec.run)
+		p.supervisors.Go(func() { supervise(ctx, log, run) })
 	}
 	for _, stop := range p.stops[workers:] {
 		stop()

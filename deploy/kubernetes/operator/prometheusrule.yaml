@@ -492,6 +492,80 @@ spec:
     - name: spillway.health
       interval: 2s
       rules:
+        # A moment on time, as when one burst ends and the next begins, does not end it.
+        - alert: SpillwayJobsLate
+          expr: target:spillway_late:seconds or max_over_time(target:spillway_late:seconds[25s])
+          for: 5m
+          labels:
+            severity: warning
+          annotations:
+            summary: Jobs have been late for five minutes.
+            description: Jobs of the target {{ $labels.target }} have been late for five minutes or more, with a wait of {{ $value | humanizeDuration }}.
+            runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayjobslate
+
+        # The count that a platform is really set to.
+        - record: target:spillway_asked:workers
+          expr: |
+            min by (target) (
+              spillway_target_workers
+              unless ignoring (pool) spillway_target_pool_info{pool="log"}
+              unless ignoring (target, mode) spillway_scaler_mode_info{mode="dry_run"}
+            )
+
+        # The workers that are alive, while the job system or the platform shows fewer than that.
+        - record: target:spillway_alive_too_few:workers
+          expr: |
+            (
+              max by (target) (spillway_target_platform_alive_workers) < max by (target) (spillway_target_alive_workers)
+              or max by (target) (spillway_target_alive_workers)
+              or max by (target) (spillway_target_platform_alive_workers)
+            ) < target:spillway_asked:workers
+
+        # Since when they have been awaited, and how many were asked for then. Once that
+        # many are alive the wait begins anew, since a growing pool always has some that boot.
+        - record: target:spillway_awaited:timestamp_seconds
+          expr: |
+            target:spillway_awaited:timestamp_seconds and target:spillway_alive_too_few:workers < target:spillway_awaited:workers
+            or target:spillway_alive_too_few:workers * 0 + time()
+
+        - record: target:spillway_awaited:workers
+          expr: |
+            (target:spillway_awaited:workers > target:spillway_alive_too_few:workers) <= target:spillway_asked:workers
+            or target:spillway_asked:workers and target:spillway_alive_too_few:workers
+
+        # Workers are given twice their usual boot time and at least 120s, or 140s until a
+        # boot has been measured. If the platform says that they fail, they are given 60s.
+        # Then they count as missing until all are alive.
+        - record: target:spillway_missing:workers
+          expr: |
+            (target:spillway_asked:workers - target:spillway_alive_too_few:workers) and (
+              target:spillway_missing:workers
+              or time() - target:spillway_awaited:timestamp_seconds >= 60
+                and max by (target) (spillway_target_platform_failing_workers) > 0
+              or time() - target:spillway_awaited:timestamp_seconds
+                - (min by (target) (spillway_target_reading_age_seconds) or target:spillway_alive_too_few:workers * 0)
+                >= (clamp_min(2 * max by (target) (spillway_target_boot_seconds), 120) or target:spillway_alive_too_few:workers * 0 + 140)
+            )
+
+        # The same, with the platform's reason if it gives one. That is no label of the
+        # alert, which would end and begin again each time that the reason changed.
+        - record: target:spillway_missing_by_reason:workers
+          expr: |
+            target:spillway_missing:workers * on (target) group_left (reason) topk by (target) (1, spillway_target_platform_reason_info)
+            or on (target) target:spillway_missing:workers
+
+        - alert: SpillwayWorkersMissing
+          expr: max by (target) (target:spillway_missing_by_reason:workers)
+          labels:
+            severity: critical
+          annotations:
+            summary: Workers that were asked for are not alive.
+            description: >-
+              The target {{ $labels.target }} lacks {{ $value }} of the workers that were asked for.
+              {{- range printf "target:spillway_missing_by_reason:workers{target=%q}" $labels.target | query }}
+              {{- with .Labels.reason }} The platform says: {{ . }}.{{ end }}{{ end }}
+            runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayworkersmissing
+
         - alert: SpillwaySourceDown
           expr: max by (source) (spillway_source_up) == 0
           for: 1m

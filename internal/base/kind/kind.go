@@ -55,6 +55,8 @@ type Pool struct {
 	OwnNames, PlatformNames *regexp.Regexp
 	// RateLimits space out the reads of its count.
 	RateLimits []RateLimit
+	// HealthLimit, if set, spaces out the questions about which of its workers are alive.
+	HealthLimit RateLimit
 	// WebhookDBKey is set if WebhookDB's autoscaler could have scaled it. It is the key,
 	// after the source's prefix, of the count from before an event.
 	WebhookDBKey string

@@ -19,6 +19,7 @@ import (
 	"github.com/spillway/spillway/internal/service/config"
 	"github.com/spillway/spillway/internal/service/kinds"
 	"github.com/spillway/spillway/internal/service/loop"
+	"github.com/spillway/spillway/internal/service/platform"
 	"github.com/spillway/spillway/internal/service/status"
 	"github.com/spillway/spillway/internal/service/store"
 	"github.com/spillway/spillway/rules"
@@ -61,6 +62,8 @@ type App struct {
 	// scaler is nil in a process that only exports.
 	scaler *scaler.Scaler
 	mode   scaler.Mode
+	// platforms asks the providers which workers are alive.
+	platforms *platform.Monitor
 
 	reloading sync.Mutex
 	parts     atomic.Pointer[parts]
@@ -83,7 +86,7 @@ func New(opts Options) (*App, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := &App{opts: opts, began: opts.Now()}
+	a := &App{opts: opts, began: opts.Now(), platforms: platform.New(opts.Logger, opts.Now)}
 	a.parts.Store(&parts{})
 	a.firing.Store(new([]rules.Alert))
 	a.reloadOK = prometheus.NewGauge(prometheus.GaugeOpts{
@@ -135,9 +138,12 @@ func (a *App) openScaler(cfg *config.Config) error {
 func (a *App) openLoop(cfg *config.Config) {
 	opts := loop.Options{
 		Measures: a.opts.Exporter, Scaler: a.scaler, Dispatch: a.dispatch,
-		Evaluates: a.scaler != nil && (a.opts.Evaluator != External || a.opts.Rehearsal), DecisionsOnly: a.opts.Rehearsal,
+		Evaluates: a.scaler != nil, DecisionsOnly: a.opts.Rehearsal,
 		Saves:      a.scaler == nil || a.mode == scaler.Active && !a.opts.Rehearsal,
-		Collectors: []prometheus.Collector{a.reloadOK, a.reloadedAt}, Logger: a.opts.Logger, Now: a.opts.Now,
+		Collectors: []prometheus.Collector{a.reloadOK, a.reloadedAt, a.platforms}, Logger: a.opts.Logger, Now: a.opts.Now,
+	}
+	if a.opts.Evaluator == External && !a.opts.Rehearsal {
+		opts.Alerts = ownAlerts()
 	}
 	// An exporter need not be given the state's URL. A scaler has opened it already.
 	state, _, err := cfg.State()
@@ -223,6 +229,7 @@ func (a *App) apply(cfg *config.Config) error {
 		return err
 	}
 	a.parts.Store(next)
+	a.platforms.SetPools(next.reportingPools())
 	a.work.Go(func() { old.closeExcept(next) }) // Workers may take their grace period.
 	a.reloadOK.Set(1)
 	a.reloadErr.Store(nil)

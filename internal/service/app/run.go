@@ -35,15 +35,13 @@ func (a *App) Start(ctx context.Context) error {
 			a.loop.Persist(ctx)
 		}
 	})
-	if a.opts.Exporter || a.opts.Evaluator != External {
-		a.work.Go(func() {
-			for wait := time.Duration(0); sleep(ctx, wait); {
-				began := a.opts.Now()
-				a.tick(ctx)
-				wait = a.parts.Load().cfg.PollInterval - a.opts.Now().Sub(began)
-			}
-		})
-	}
+	a.work.Go(func() {
+		for wait := time.Duration(0); sleep(ctx, wait); {
+			began := a.opts.Now()
+			a.tick(ctx)
+			wait = a.parts.Load().cfg.PollInterval - a.opts.Now().Sub(began)
+		}
+	})
 	return nil
 }
 
@@ -60,6 +58,7 @@ func (a *App) startSyncing(ctx context.Context) {
 	a.work.Go(func() {
 		for sleep(ctx, syncInterval) {
 			a.work.Go(func() { a.scaler.Sync(ctx) })
+			a.work.Go(func() { a.askPlatforms(ctx) })
 		}
 	})
 }

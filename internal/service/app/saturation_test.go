@@ -88,7 +88,7 @@ func TestWorkersThatNeverComeUp(t *testing.T) {
 		if sizes := s.sizes("w", 4*minute, 15*minute); len(sizes) > 1 {
 			t.Errorf("it went on growing: %v", sizes)
 		}
-		s.says(status.Warning, "not alive")
+		s.says(status.Critical, "not alive")
 		s.alerts("SpillwayScalingIneffective", "target w")
 	})
 }

@@ -29,6 +29,7 @@ type measured struct {
 	latency, jobs, slots, busy, workers *float64
 	unknownQueues, longestJob           float64
 	overdueJobs, overdue                float64
+	platform                            platformHealth
 
 	// These are the model's.
 	ratio, needed, jobSeconds, arrivals *float64
@@ -95,6 +96,10 @@ func (r *Reading) take(name string, m *dto.Metric, v float64) {
 		target().busy = new(v)
 	case "spillway_target_workers":
 		target().workers = new(v)
+	case "spillway_target_platform_failing_workers":
+		target().platform.failing = v
+	case "spillway_target_platform_reason_info":
+		target().platform.reason = label(m, "reason")
 	case "spillway_target_unknown_queues":
 		target().unknownQueues = v
 	case "spillway_target_longest_job_seconds":

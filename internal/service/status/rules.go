@@ -2,8 +2,8 @@ package status
 
 import "time"
 
-// RuleResults are what the rules found at their last evaluation, by target. They are
-// empty where a Prometheus runs the rules.
+// RuleResults are what the rules found at their last evaluation, by target. All but
+// missing are empty where a Prometheus runs the rules.
 type RuleResults struct {
 	at time.Time
 	// up and down are proposals. Under the rate policy their values are counts.
@@ -12,6 +12,8 @@ type RuleResults struct {
 	unrestored map[string]float64
 	// These say until when a change must wait, in Unix seconds.
 	nextStep, nextShrink, longJobHold map[string]float64
+	// missing counts the workers that have had time to come up, and are not alive.
+	missing map[string]float64
 }
 
 // NewRuleResults takes the time of the evaluation, and a way to look its results up.
@@ -24,6 +26,7 @@ func NewRuleResults(at time.Time, recorded func(selector string) map[string]floa
 		nextStep:    recorded("target:spillway_next_step:timestamp_seconds"),
 		nextShrink:  recorded("target:spillway_next_shrink:timestamp_seconds"),
 		longJobHold: recorded("target:spillway_long_job_hold:timestamp_seconds"),
+		missing:     recorded("target:spillway_missing:workers"),
 	}
 }
 

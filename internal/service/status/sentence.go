@@ -44,6 +44,12 @@ func (s situation) verdict() verdict {
 	if len(cautions) > 0 && v.health == OK {
 		v.health = Warning
 	}
+	if text, health := s.missingWorkers(); text != "" {
+		sentences = append(sentences, text)
+		if worseFirst(health, v.health) < 0 {
+			v.health = health
+		}
+	}
 	sentences = append(sentences, cautions...)
 	for i, text := range sentences {
 		sentences[i] = strings.ToUpper(text[:1]) + strings.TrimSuffix(text[1:], ".") + "."

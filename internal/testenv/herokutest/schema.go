@@ -21,7 +21,7 @@ type object = map[string]any
 
 // schemas are the parts of Heroku's published schema that the stand-in obeys.
 type schemas struct {
-	app, formation, formations, update *jsonschema.Schema
+	app, formation, formations, update, dynos *jsonschema.Schema
 }
 
 var loadSchemas = sync.OnceValues(func() (schemas, error) {
@@ -50,6 +50,7 @@ var loadSchemas = sync.OnceValues(func() (schemas, error) {
 	var s schemas
 	for pointer, into := range map[string]**jsonschema.Schema{
 		"app":                            &s.app,
+		"dyno/links/5/targetSchema":      &s.dynos,
 		"formation":                      &s.formation,
 		"formation/links/1/targetSchema": &s.formations,
 		"formation/links/3/schema":       &s.update,

@@ -50,6 +50,7 @@ type Server struct {
 	failCalls, failWrites []int
 	loseReply             bool
 	beforeWrite           func()
+	dynoStates            []string
 }
 
 // Start runs a stand-in whose formation has quantity dynos, until the test ends.
@@ -171,7 +172,9 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		s.reply(w, s.schemas.app, appReply(maintenance))
 	case call == "GET "+app+"/formation":
 		s.reply(w, s.schemas.formations, []object{formationReply("web", WebDynos), formationReply(Formation, quantity)})
-	case call == "GET "+app+"/formation/"+Formation:
+	case call == "GET "+app+"/dynos":
+		s.reply(w, s.schemas.dynos, s.dynosReply())
+	case call == "GET "+app+"/formation/"+Formation, call == "GET "+app+"/formation/"+FormationID:
 		s.reply(w, s.schemas.formation, formationReply(Formation, quantity))
 	case call == "PATCH "+app+"/formation/"+Formation:
 		s.update(w, r)
