@@ -89,6 +89,6 @@ func (t *target) status() Status {
 	case v.reads.backingOff(now):
 		s.Hold, s.HoldUntil = providerRefusal(v.reads.err), v.reads.retryAt
 	}
-	s.WorkersStale = s.Known && (s.StateError != "" || v.reads.err != nil)
+	s.WorkersStale = s.Known && (v.loadErr != nil || v.reads.err != nil || v.saves.err != nil && v.live != st.Workers)
 	return s
 }

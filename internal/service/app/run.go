@@ -9,6 +9,7 @@ import (
 	"github.com/spillway/spillway/internal/service/loop"
 	"github.com/spillway/spillway/internal/service/status"
 	"github.com/spillway/spillway/rules"
+	"github.com/spillway/spillway/scaler"
 )
 
 const (
@@ -79,9 +80,14 @@ func (a *App) scrape(ctx context.Context, timeout time.Duration) loop.Reading {
 }
 
 func (a *App) record(ctx context.Context, r loop.Reading) {
-	if ctx.Err() == nil { // A scraper that hung up says nothing about the sources.
-		a.history.Record(status.NewReading(r.At, r.Families, r.SourceErrs), a.parts.Load().cfg.Targets)
+	if ctx.Err() != nil {
+		return // A scraper that hung up says nothing about the sources.
 	}
+	var statuses []scaler.Status
+	if a.scaler != nil {
+		statuses = a.scaler.Status()
+	}
+	a.history.Record(status.NewReading(r.At, r.Families, r.SourceErrs), a.parts.Load().cfg.Targets, statuses)
 }
 
 // tick turns the loop once. Under failover the rules run even while the pipeline

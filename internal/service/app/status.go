@@ -28,7 +28,9 @@ func (a *App) statusRoutes(r chi.Router) {
 	r.Method(http.MethodGet, "/", status.Page())
 	r.Get("/api/v1/targets", func(w http.ResponseWriter, req *http.Request) {
 		a.freshen(req.Context())
-		httpx.JSON(w, http.StatusOK, a.facts().Report())
+		facts := a.facts()
+		facts.FindQueues = req.URL.Query().Get("queues")
+		httpx.JSON(w, http.StatusOK, facts.Report())
 	})
 	r.Get("/api/v1/targets/{name}/samples", func(w http.ResponseWriter, req *http.Request) {
 		name := chi.URLParam(req, "name")
@@ -42,7 +44,7 @@ func (a *App) statusRoutes(r chi.Router) {
 }
 
 // keepBrowserLogin answers the page's requests with 403 in place of 401, after
-// which a browser would forget the read token.
+// which a browser would forget the read token, or ask for it in words of its own.
 func keepBrowserLogin(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("X-Requested-With") == "status page" {

@@ -10,14 +10,19 @@ import (
 
 	"github.com/prometheus/common/version"
 
+	"github.com/spillway/spillway/internal/base/human"
 	"github.com/spillway/spillway/internal/base/sizing"
 	"github.com/spillway/spillway/internal/service/config"
 	"github.com/spillway/spillway/rules"
 	"github.com/spillway/spillway/scaler"
 )
 
-// maxQueues is how many of a target's queues a report lists.
-const maxQueues = 10
+const (
+	// maxQueues is how many of a target's queues a report lists, and how many more for each
+	// of up to maxWords words that are looked for.
+	maxQueues = 10
+	maxWords  = 10
+)
 
 // Facts are what a Report is made from.
 type Facts struct {
@@ -41,6 +46,8 @@ type Facts struct {
 	Alerts    []rules.Alert
 	Notices   []string
 	ReloadErr error
+	// FindQueues holds words. Each target also lists a few queues whose names contain one.
+	FindQueues string
 }
 
 // A Pipeline is what a scaler knows of the path from Prometheus.
@@ -95,7 +102,7 @@ func (f Facts) alerts() []Alert {
 	for i, a := range f.Alerts {
 		alerts[i] = Alert{
 			Name: a.Labels["alertname"], Severity: a.Labels["severity"], Target: a.Labels["target"], Source: a.Labels["source"],
-			Queue: a.Labels["queue"], Description: a.Annotations["description"], RunbookURL: a.Annotations["runbook_url"],
+			Queue: a.Labels["queue"], Description: human.Respell(a.Annotations["description"]), RunbookURL: a.Annotations["runbook_url"],
 		}
 	}
 	slices.SortFunc(alerts, func(a, b Alert) int {
@@ -119,8 +126,12 @@ func (f Facts) sources() []Source {
 	if !f.Measures {
 		return all
 	}
+	measuredAt := map[string]time.Time{}
+	for _, t := range f.Config.Targets {
+		measuredAt[t.Source] = f.Reading.measuredAt(t)
+	}
 	for _, c := range f.Config.Sources {
-		s := Source{Name: c.Name, Kind: c.Kind, Health: OK, ReadDurationSeconds: f.Reading.readSeconds[c.Name]}
+		s := Source{Name: c.Name, Kind: c.Kind, Health: OK, ReadDurationSeconds: f.Reading.readSeconds[c.Name], MeasuredAt: instant(measuredAt[c.Name])}
 		switch err := f.Reading.sourceErrs[c.Name]; {
 		case err != nil:
 			s.Health, s.Error, s.Summary = Critical, err.Error(), "Cannot be read: "+err.Error()
@@ -173,8 +184,9 @@ func (f Facts) targets(cutOff bool) []Target {
 			}
 		}
 	}
+	words := strings.Fields(strings.ToLower(f.FindQueues))
 	for i, c := range f.Config.Targets {
-		all[i].keepWorstQueues(c.Policy, value(f.Reading.targets[c.Name]))
+		all[i].keepWorstQueues(c.Policy, value(f.Reading.targets[c.Name]), words[:min(len(words), maxWords)])
 	}
 	steadyLast := func(t Target) int { return slices.Index([]State{Steady}, t.State) }
 	slices.SortFunc(all, func(a, b Target) int {
@@ -183,8 +195,9 @@ func (f Facts) targets(cutOff bool) []Target {
 	return all
 }
 
-// keepWorstQueues gives each queue its threshold, and keeps those that are furthest towards it.
-func (t *Target) keepWorstQueues(p scaler.Policy, m measured) {
+// keepWorstQueues gives each queue its threshold, and keeps those that are furthest towards it,
+// or have one of the words in their names.
+func (t *Target) keepWorstQueues(p scaler.Policy, m measured, words []string) {
 	thresholds := sizing.NewThresholds(p.LatencyThreshold, p.QueueThresholds)
 	for i := range t.Queues {
 		q := &t.Queues[i]
@@ -194,7 +207,21 @@ func (t *Target) keepWorstQueues(p scaler.Policy, m measured) {
 	if t.QueueThresholds = thresholds.PerQueue(); t.QueueThresholds {
 		slices.SortStableFunc(t.Queues, func(a, b Queue) int { return cmp.Compare(b.wait()*a.ThresholdSeconds, a.wait()*b.ThresholdSeconds) })
 	}
-	t.QueueCount, t.Queues = len(t.Queues), t.Queues[:min(len(t.Queues), maxQueues)]
+	t.QueueCount = len(t.Queues)
+	kept, found := t.Queues[:min(len(t.Queues), maxQueues)], make([]int, len(words))
+	for _, q := range t.Queues[len(kept):] {
+		wanted := false
+		for i, word := range words {
+			if found[i] < maxQueues && strings.Contains(strings.ToLower(q.Name), word) {
+				found[i]++
+				wanted = true
+			}
+		}
+		if wanted {
+			kept = append(kept, q)
+		}
+	}
+	t.Queues = kept
 }
 
 // target takes a nil status in a process that has no scaler.
@@ -202,6 +229,7 @@ func (f Facts) target(c config.Target, st *scaler.Status, cutOff bool) Target {
 	m := value(f.Reading.targets[c.Name])
 	t := Target{
 		Name: c.Name, Policy: c.Policy.Kind, Source: c.Source, Limiter: c.Limiter,
+		MeasuredAt:     instant(f.Reading.measuredAt(c)),
 		LatencySeconds: f.Reading.latency(c), Jobs: m.jobs, Slots: m.slots, BusySlots: m.busy,
 		LatencyRatio: m.ratio, NeededWorkers: m.needed, SizingBasis: string(m.basis), JobDurationSeconds: m.jobSeconds, ArrivingJobsPerSecond: m.arrivals,
 		Queues: []Queue{}, Events: []Event{},
@@ -224,6 +252,7 @@ func (f Facts) target(c config.Target, st *scaler.Status, cutOff bool) Target {
 	}
 	v := s.verdict()
 	t.Health, t.State, t.Summary = v.health, v.state, v.sentence
+	t.Late = s.load().state == Late
 	if st == nil {
 		return t
 	}
@@ -231,12 +260,16 @@ func (f Facts) target(c config.Target, st *scaler.Status, cutOff bool) Target {
 	t.Pool, t.ProviderError, t.StateError = st.Pool, st.ProviderError, st.StateError
 	if st.Known {
 		t.Workers, t.BaselineWorkers, t.MinWorkers, t.MaxWorkers = &st.Workers, &st.Baseline, &st.MinWorkers, &st.MaxWorkers
+		t.WorkersAt, t.WorkersStale = instant(st.WorkersAt), st.WorkersStale
+	}
+	if st.Paused {
+		t.Pause = &Pause{instant(st.PausedUntil)}
 	}
 	if st.Hold != nil {
 		t.Hold = &Hold{string(st.Hold.Outcome), st.Hold.Reason, instant(st.HoldUntil)}
 	}
 	for _, e := range slices.Backward(st.History) {
-		t.Events = append(t.Events, Event{value(instant(e.At)), e.Kind, e.From, e.To, e.Reason})
+		t.Events = append(t.Events, Event{value(instant(e.At)), e.Kind, e.From, e.To, human.Respell(e.Reason)})
 	}
 	return t
 }

@@ -152,6 +152,14 @@ func (b *browser) click(selector string) {
 	}
 }
 
+// press presses a key that types nothing, such as Tab.
+func (b *browser) press(key string, code int) {
+	b.t.Helper()
+	for _, kind := range []string{"rawKeyDown", "keyUp"} {
+		b.call("Input.dispatchKeyEvent", fmt.Sprintf(`{"type": %q, "key": %q, "windowsVirtualKeyCode": %d}`, kind, key, code))
+	}
+}
+
 // fill types text over what a field holds.
 func (b *browser) fill(selector, text string) {
 	b.t.Helper()

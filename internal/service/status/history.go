@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/spillway/spillway/internal/service/config"
+	"github.com/spillway/spillway/scaler"
 )
 
 const (
@@ -13,9 +14,6 @@ const (
 	// maxSamples: a quarter of an hour or more, in 11 kB.
 	sampleStep = 2 * time.Second
 	maxSamples = 450
-	// rateWindow is the least time that a limiter's rates are taken over, once
-	// there has been that much. Replicas report only every few seconds.
-	rateWindow = 10 * time.Second
 )
 
 // A History keeps the latest reading, and each target's recent samples. Its zero
@@ -23,9 +21,8 @@ const (
 type History struct {
 	mu     sync.Mutex
 	latest *Reading
-	// Rates are taken from base, which next replaces when it is a rateWindow old.
-	base, next *Reading
-	rings      map[string]*ring
+	counts recentCounts
+	rings  map[string]*ring
 }
 
 // A point holds NaN for what was not known.
@@ -40,27 +37,26 @@ type ring struct {
 }
 
 // Record takes over a reading of the given targets, and forgets all other targets.
-func (h *History) Record(r *Reading, targets []config.Target) {
+func (h *History) Record(r *Reading, targets []config.Target, statuses []scaler.Status) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.latest != nil && !r.at.After(h.latest.at) {
 		return // A scrape that began later has ended sooner.
 	}
 	h.latest = r
-	if h.next == nil || r.at.Sub(h.next.at) >= rateWindow {
-		h.base, h.next = h.next, &Reading{at: r.at, requests: r.requests}
-	}
-	if h.base != nil {
-		r.rateSince(h.base)
-	} else if r.at.After(h.next.at) {
-		r.rateSince(h.next)
-	}
+	h.counts.rate(r)
 
+	workers := make(map[string]*float64, len(statuses))
+	for i := range statuses {
+		if st := &statuses[i]; st.Known && !st.WorkersStale {
+			workers[st.Name] = new(float64(st.Workers))
+		}
+	}
 	rings := make(map[string]*ring, len(targets))
 	for _, t := range targets {
 		rings[t.Name] = h.rings[t.Name]
 		m := value(r.targets[t.Name])
-		entry(rings, t.Name).add(point{r.at.UnixMilli(), orNaN(r.latency(t)), orNaN(m.workers), orNaN(m.ratio)})
+		entry(rings, t.Name).add(point{r.at.UnixMilli(), orNaN(r.latency(t)), orNaN(workers[t.Name]), orNaN(m.ratio)})
 	}
 	h.rings = rings
 }

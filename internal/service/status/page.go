@@ -2,11 +2,13 @@ package status
 
 import (
 	"crypto/sha256"
-	_ "embed" // For the page's files.
+	"embed"
 	"encoding/base64"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
+	"slices"
 	"strings"
 )
 
@@ -15,18 +17,28 @@ var (
 	pageHTML string
 	//go:embed page/style.css
 	pageStyle string
-	//go:embed page/dom.js
-	domScript string
-	//go:embed page/chart.js
-	chartScript string
-	//go:embed page/main.js
-	mainScript string
+	//go:embed page/*.js
+	pageScripts embed.FS
 )
+
+// script joins the page's scripts into one module. card.js is first, since others add to
+// its lists, and main.js, which starts the page, is last.
+func script() string {
+	const first, last = "page/card.js", "page/main.js"
+	others, _ := fs.Glob(pageScripts, "page/*.js") // The pattern is valid.
+	others = slices.DeleteFunc(others, func(name string) bool { return name == first || name == last })
+	var joined strings.Builder
+	for _, name := range slices.Concat([]string{first}, others, []string{last}) {
+		text, _ := pageScripts.ReadFile(name) // It is embedded.
+		joined.Write(text)
+	}
+	return joined.String()
+}
 
 // Page returns the handler of the status page. The page is one response with no
 // data in it, so it works under any path prefix, with or without a final slash.
 func Page() http.Handler {
-	script := domScript + chartScript + mainScript
+	script := script()
 	page := strings.NewReplacer(
 		"<style></style>", "<style>"+pageStyle+"</style>",
 		`<script type="module"></script>`, `<script type="module">`+script+"</script>",

@@ -10,6 +10,7 @@ import (
 	dto "github.com/prometheus/client_model/go"
 
 	"github.com/spillway/spillway/internal/model"
+	"github.com/spillway/spillway/internal/service/config"
 )
 
 // A Reading is what the status needs of one scrape.
@@ -26,10 +27,13 @@ type Reading struct {
 }
 
 type measured struct {
-	latency, jobs, slots, busy, workers *float64
-	unknownQueues, longestJob           float64
-	overdueJobs, overdue                float64
-	platform                            platformHealth
+	// age is how long before the reading its source was read, in seconds.
+	age float64
+
+	latency, jobs, slots, busy *float64
+	unknownQueues, longestJob  float64
+	overdueJobs, overdue       float64
+	platform                   platformHealth
 
 	// These are the model's.
 	ratio, needed, jobSeconds, arrivals *float64
@@ -47,8 +51,6 @@ func (m *measured) objective(queue string) *objective {
 	}
 	return entry(m.objectives, queue)
 }
-
-type requestSeries struct{ limiter, source, replica, priority, outcome string }
 
 // NewReading takes the product's metrics at one moment, and the error of each
 // source that failed.
@@ -94,8 +96,8 @@ func (r *Reading) take(name string, m *dto.Metric, v float64) {
 		target().slots = new(v)
 	case "spillway_target_busy_slots":
 		target().busy = new(v)
-	case "spillway_target_workers":
-		target().workers = new(v)
+	case "spillway_target_reading_age_seconds":
+		target().age = v
 	case "spillway_target_platform_failing_workers":
 		target().platform.failing = v
 	case "spillway_target_platform_reason_info":
@@ -157,6 +159,14 @@ func (r *Reading) queue(m *dto.Metric) *Queue {
 	return q
 }
 
+// measuredAt returns when a target's source was read, or the zero time if that failed.
+func (r *Reading) measuredAt(t config.Target) time.Time {
+	if r.readSeconds[t.Source] == nil || r.sourceErrs[t.Source] != nil {
+		return time.Time{}
+	}
+	return r.at.Add(-time.Duration(value(r.targets[t.Name]).age * float64(time.Second)))
+}
+
 // SourceErr returns why a source could not be read, or nil.
 func (r *Reading) SourceErr(source string) error { return r.sourceErrs[source] }
 
@@ -178,24 +188,6 @@ func (q Queue) wait() float64 {
 		return -1
 	}
 	return value(q.LatencySeconds)
-}
-
-// rateSince works out each limiter's request rates from an earlier reading.
-func (r *Reading) rateSince(before *Reading) {
-	for series, count := range r.requests {
-		l := r.limiters[series.limiter]
-		was, known := before.requests[series]
-		if l == nil || !known || count < was {
-			continue // A replica that is new, or has restarted.
-		}
-		admitted, rejected := value(l.AdmittedPerSecond), value(l.RejectedPerSecond)
-		if rate := (count - was) / r.at.Sub(before.at).Seconds(); series.outcome == "rejected" {
-			rejected += rate
-		} else {
-			admitted += rate
-		}
-		l.AdmittedPerSecond, l.RejectedPerSecond = &admitted, &rejected
-	}
 }
 
 func label(m *dto.Metric, name string) string {

@@ -69,12 +69,13 @@ type Abandoned struct {
 
 // A Source is the health of a job system.
 type Source struct {
-	Name                string   `json:"name"`
-	Kind                string   `json:"kind"`
-	Health              Health   `json:"health"`
-	Summary             string   `json:"summary"`
-	Error               string   `json:"error"`
-	ReadDurationSeconds *float64 `json:"read_duration_seconds"`
+	Name                string     `json:"name"`
+	Kind                string     `json:"kind"`
+	Health              Health     `json:"health"`
+	Summary             string     `json:"summary"`
+	Error               string     `json:"error"`
+	ReadDurationSeconds *float64   `json:"read_duration_seconds"`
+	MeasuredAt          *time.Time `json:"measured_at"`
 }
 
 // A Limiter is one limiter, over all its replicas.
@@ -91,6 +92,7 @@ type Limiter struct {
 	// The rates are null until there have been two readings.
 	AdmittedPerSecond *float64 `json:"admitted_per_second"`
 	RejectedPerSecond *float64 `json:"rejected_per_second"`
+	RateWindowSeconds *float64 `json:"rate_window_seconds"`
 
 	// p90s holds each replica's.
 	p90s []float64
@@ -118,12 +120,16 @@ type Target struct {
 	Health  Health `json:"health"`
 	State   State  `json:"state"`
 	Summary string `json:"summary"`
+	// Late is true whatever the State says.
+	Late bool `json:"late"`
 
 	Policy  string `json:"policy"`
 	Pool    string `json:"pool"`
 	Source  string `json:"source"`
 	Limiter string `json:"limiter"`
 
+	// MeasuredAt is when its source was read.
+	MeasuredAt *time.Time `json:"measured_at"`
 	// For a limiter's target, the latency is its p90 and the threshold its target.
 	LatencySeconds           *float64 `json:"latency_seconds"`
 	LatencyThresholdSeconds  *float64 `json:"latency_threshold_seconds"`
@@ -138,6 +144,9 @@ type Target struct {
 	BaselineWorkers *int `json:"baseline_workers"`
 	MinWorkers      *int `json:"min_workers"`
 	MaxWorkers      *int `json:"max_workers"`
+	// WorkersAt is when the count was last confirmed. WorkersStale says that it cannot be now.
+	WorkersAt    *time.Time `json:"workers_at"`
+	WorkersStale bool       `json:"workers_stale"`
 
 	// The model's estimates.
 	NeededWorkers         *float64 `json:"needed_workers"`
@@ -146,12 +155,13 @@ type Target struct {
 	ArrivingJobsPerSecond *float64 `json:"arriving_jobs_per_second"`
 
 	Hold          *Hold  `json:"hold"`
+	Pause         *Pause `json:"pause"`
 	ProviderError string `json:"provider_error"`
 	StateError    string `json:"state_error"`
 
 	// QueueThresholds says that some queues have thresholds of their own.
 	QueueThresholds bool `json:"queue_thresholds"`
-	// Queues holds the worst few of the QueueCount watched queues.
+	// Queues holds the worst few of the QueueCount watched queues, then those that were asked for.
 	Queues     []Queue `json:"queues"`
 	QueueCount int     `json:"queue_count"`
 	// Events has the newest first.
@@ -163,6 +173,11 @@ type Hold struct {
 	Kind   string     `json:"kind"`
 	Reason string     `json:"reason"`
 	Until  *time.Time `json:"until"`
+}
+
+// A Pause is reported even while a failure is the Hold.
+type Pause struct {
+	Until *time.Time `json:"until"`
 }
 
 // A Queue is one queue of a source.

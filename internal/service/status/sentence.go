@@ -32,7 +32,7 @@ type verdict struct {
 
 func (s situation) verdict() verdict {
 	v := s.judge()
-	sentences := []string{v.sentence}
+	sentences := append([]string{v.sentence}, s.lastKnown(v.state)...)
 	mayShrink := s.status != nil && s.status.Workers > s.status.MinWorkers
 	if sizing := s.measured.sizing(mayShrink); s.sizedByModel() && v.state != Held && v.state != Paused && sizing != "" {
 		sentences = append(sentences, sizing)
@@ -56,6 +56,25 @@ func (s situation) verdict() verdict {
 	}
 	v.sentence = strings.Join(sentences, " ")
 	return v
+}
+
+// lastKnown says what a failure of the store or the provider has made uncertain, or hides.
+func (s situation) lastKnown(state State) (sentences []string) {
+	switch st := s.status; {
+	case st == nil || !st.WorkersStale:
+	case st.WorkersAt.IsZero():
+		sentences = append(sentences, "that count is the last known")
+	default:
+		sentences = append(sentences, fmt.Sprintf("that count is the last known, from %s ago", span(s.Now.Sub(st.WorkersAt))))
+	}
+	switch st := s.status; {
+	case st == nil || !st.Paused || state == Paused:
+	case st.PausedUntil.IsZero():
+		sentences = append(sentences, "it was last known to be paused until someone resumes it")
+	default:
+		sentences = append(sentences, "it was last known to be paused, with "+span(st.PausedUntil.Sub(s.Now))+" still to go")
+	}
+	return sentences
 }
 
 func (s situation) judge() verdict {

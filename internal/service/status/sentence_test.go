@@ -129,7 +129,7 @@ func TestHoldSentences(t *testing.T) {
 		w.start(run(app.Embedded), oneTarget(""))
 		path := w.write("state.json", "not JSON")
 		pass(3)
-		w.expect(status.Critical, status.Held, "Holding at 1: the stored state cannot be read, and is left as it is: "+path+" is not a state file of format 1.")
+		w.expect(status.Critical, status.Held, "Holding at 1: the stored state cannot be read, and is left as it is: "+path+" is not a state file of format 1. That count is the last known, from 3 s ago.")
 	})
 	scenario(t, "a change is under way", func(_ *testing.T, w *world) {
 		w.changeTakes = 5 * time.Second
@@ -215,17 +215,17 @@ func TestLimiterSentences(t *testing.T) {
 		w.expect(status.OK, status.Steady, "Steady at 1, which is the minimum: the limiter has a p90 of 100 ms against a target of 250 ms.")
 		pass(10)
 		w.setLimiter(1300, 600, 0.2)
-		w.expect(status.Warning, status.Late, "At 1, with room to grow to 4: the limiter sheds 25% of requests, with a p90 of 200 ms against a target of 250 ms.")
+		w.expect(status.Warning, status.Late, "At 1, with room to grow to 4: the limiter sheds 25% of requests over the last 10 s, with a p90 of 200 ms against a target of 250 ms.")
 		if l := w.report().Limiters[0]; l.Replicas != 2 || l.Tokens != 6 || l.RefillTokensPerSecond != 100 || l.InFlightRequests != 8 ||
 			*l.AdmittedPerSecond != 60 || *l.RejectedPerSecond != 20 || l.Health != status.Warning {
 			t.Errorf("the limiter is %+v", l)
 		}
 		pass(10)
 		w.setLimiter(1400, 600, 0.3)
-		w.expect(status.Warning, status.Late, "At 1, with room to grow to 4: the limiter sheds nothing, with a p90 of 300 ms against a target of 250 ms.")
+		w.expect(status.Warning, status.Late, "At 1, with room to grow to 4: the limiter sheds nothing over the last 10 s, with a p90 of 300 ms against a target of 250 ms.")
 		pass(10)
 		w.setLimiter(2399, 601, 0.1)
-		w.expect(status.OK, status.Steady, "Steady at 1, which is the minimum: the limiter sheds 0.1% of requests, with a p90 of 100 ms against a target of 250 ms.")
+		w.expect(status.OK, status.Steady, "Steady at 1, which is the minimum: the limiter sheds 0.1% of requests over the last 10 s, with a p90 of 100 ms against a target of 250 ms.")
 		pass(10)
 		w.setLimiter(5, 0, 0.1) // Restarted.
 		w.expect(status.OK, status.Steady, "Steady at 1, which is the minimum: the limiter has a p90 of 100 ms against a target of 250 ms.")

@@ -56,7 +56,11 @@ func (r Report) Text(details bool) string {
 		row("TARGET", "HEALTH", "WORKERS", "LATENCY", "STATE")
 	}
 	for _, t := range r.Targets {
-		row(t.Name, string(t.Health), orDash(t.Workers, whole), orDash(t.LatencySeconds, seconds), t.Summary)
+		workers := orDash(t.Workers, whole)
+		if t.WorkersStale {
+			workers += " (last known)"
+		}
+		row(t.Name, string(t.Health), workers, orDash(t.LatencySeconds, seconds), t.Summary)
 	}
 	endPart()
 

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/spillway/spillway/internal/base/human"
 )
 
 // Count is n with its noun, as in "2 workers".
@@ -25,36 +27,8 @@ func Some(names []string) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:few], ", "), len(names)-few)
 }
 
-// seconds is a measured time, to about three figures.
-func seconds(s float64) string {
-	switch {
-	case s > 0 && s < 0.9995:
-		return fmt.Sprintf("%.0f ms", max(s*1000, 1))
-	case s < 59.95:
-		return strconv.FormatFloat(math.Round(s*10)/10, 'f', -1, 64) + " s"
-	}
-	return span(time.Duration(min(math.Round(s), 1e9)) * time.Second)
-}
-
-// span is a time to wait, rounded up to seconds, in at most two units.
-func span(d time.Duration) string {
-	s := int(math.Ceil(max(d, 0).Seconds()))
-	two := func(n int, unit string, rest int, restUnit string) string {
-		if rest == 0 {
-			return fmt.Sprintf("%d %s", n, unit)
-		}
-		return fmt.Sprintf("%d %s %d %s", n, unit, rest, restUnit)
-	}
-	switch {
-	case s < 60:
-		return fmt.Sprintf("%d s", s)
-	case s < 3600:
-		return two(s/60, "min", s%60, "s")
-	case s < 86400:
-		return two(s/3600, "h", s%3600/60, "min")
-	}
-	return two(s/86400, "d", s%86400/3600, "h")
-}
+func seconds(s float64) string    { return human.Seconds(s) }
+func span(d time.Duration) string { return human.Span(d) }
 
 func (l *Limiter) shedShare() float64 {
 	if value(l.RejectedPerSecond) == 0 {
@@ -81,13 +55,14 @@ func (l *Limiter) doing() string {
 	if value(l.LatencyP90Seconds) > 0 {
 		p90 = fmt.Sprintf("a p90 of %s against a target of %s", seconds(*l.LatencyP90Seconds), seconds(l.LatencyTargetSeconds))
 	}
+	window := "over the last " + seconds(math.Round(value(l.RateWindowSeconds)))
 	switch {
 	case l.shedShare() > 0:
-		return fmt.Sprintf("sheds %.3g%% of requests, with %s", math.Ceil(l.shedShare()*1000)/10, p90)
+		return fmt.Sprintf("sheds %.3g%% of requests %s, with %s", math.Ceil(l.shedShare()*1000)/10, window, p90)
 	case value(l.LatencyP90Seconds) == 0 && l.InFlightRequests == 0:
 		return "has no traffic"
 	case l.RejectedPerSecond == nil:
 		return "has " + p90
 	}
-	return "sheds nothing, with " + p90
+	return "sheds nothing " + window + ", with " + p90
 }

@@ -1,4 +1,3 @@
-
 // Charts.
 
 const chartHeight = 132;
@@ -45,6 +44,30 @@ function drawChart(box, samples, now, { field, marks, format, steps, label }) {
     ...shapes,
     svg("text", { x: left, y: chartHeight - 4 }, clock(start)),
     svg("text", { x: width, y: chartHeight - 4, "text-anchor": "end" }, clock(now))));
+}
+
+// showCharts fetches a card's samples, and draws them.
+async function showCharts(card) {
+  if (card.fetching) return;
+  card.fetching = true;
+  // If this fails, the chart keeps what it has, and the next refresh says why.
+  card.samples = await read(targetPath(card.target, "samples")).then((body) => body.samples, () => card.samples);
+  card.fetching = false;
+  drawCharts(card);
+}
+
+function drawCharts({ target: t, samples, part }) {
+  const now = Date.parse(report.at);
+  // Latencies that have different thresholds cannot share an axis, but their ratios can.
+  const ratio = { label: "Latency of the worst queue over its threshold", field: "latency_ratio", format: percent, marks: [{ name: "threshold", value: 1 }] };
+  drawChart(part(".latency .plot"), samples, now, t.queue_thresholds ? ratio : {
+    label: "Latency", field: "latency_seconds", format: duration,
+    marks: [{ name: t.limiter ? "target" : "threshold", value: t.latency_threshold_seconds }, { name: "restored", value: t.restored_threshold_seconds || null }],
+  });
+  drawChart(part(".workers .plot"), [...samples, { at: report.at, workers: t.workers_stale ? null : t.workers }], now, {
+    label: "Workers", field: "workers", format: number, steps: true,
+    marks: [{ name: "maximum", value: t.max_workers }, { name: t.policy === "step" ? "baseline" : "minimum", value: t.min_workers || null }],
+  });
 }
 
 // unbroken splits points into runs that have no hole: unknown is not zero.

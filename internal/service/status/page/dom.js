@@ -11,32 +11,34 @@ function fill(node, attributes, children) {
 const el = (tag, attributes, ...children) => fill(document.createElement(tag), attributes, children);
 const svg = (tag, attributes, ...children) => fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
-// show gives a node new children, but leaves alone those that have not changed,
-// so that a selection survives a refresh.
+// show gives a node new children. It changes the nodes that are there instead of replacing
+// them, so that the focus, a selection and a scroll position survive a refresh. Listeners
+// therefore belong on a node that stays, such as the parent.
 function show(parent, ...children) {
-  const wanted = el("div", {}, ...children).childNodes;
-  [...wanted].forEach((child, i) => {
+  updateChildren(parent, el("div", {}, ...children));
+}
+
+function updateChildren(parent, model) {
+  const wanted = [...model.childNodes];
+  wanted.forEach((child, i) => {
     const old = parent.childNodes[i];
-    if (!old) parent.append(child.cloneNode(true));
-    else if (!old.isEqualNode(child)) old.replaceWith(child.cloneNode(true));
+    if (!old) parent.append(child);
+    else if (old.isEqualNode(child)) return;
+    else if (!(child instanceof Element) || old.nodeName !== child.nodeName) old.replaceWith(child);
+    else {
+      for (const { name } of [...old.attributes]) if (!child.hasAttribute(name)) old.removeAttribute(name);
+      for (const { name, value } of child.attributes) old.setAttribute(name, value);
+      updateChildren(old, child);
+    }
   });
   while (parent.childNodes.length > wanted.length) parent.lastChild.remove();
 }
 
-const number = (n) => (n === null ? "–" : n.toLocaleString("en", { maximumFractionDigits: n < 10 ? 1 : 0 }));
-const plural = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
-const words = (name) => name.replaceAll("_", " ");
-
-function duration(seconds) {
-  if (seconds === null) return "–";
-  if (seconds > 0 && seconds < 1) return `${Math.max(1, Math.round(seconds * 1000))} ms`;
-  if (seconds < 60) return `${number(seconds)} s`;
-  if (seconds < 3600) return `${number(seconds / 60)} min`;
-  return seconds < 86400 ? `${number(seconds / 3600)} h` : `${number(seconds / 86400)} d`;
-}
-
-function clock(ms, now = ms) {
-  const at = new Date(ms);
-  const time = at.toLocaleTimeString([], { hourCycle: "h23" });
-  return at.toDateString() === new Date(now).toDateString() ? time : `${at.toLocaleDateString([], { month: "short", day: "numeric" })} ${time}`;
+// arrange puts nodes in order. A node that is moved loses the focus, so the others go around that one.
+function arrange(parent, nodes) {
+  let next = parent.firstChild;
+  for (const node of nodes) {
+    if (node === next || node.contains(document.activeElement)) next = node.nextSibling;
+    else parent.insertBefore(node, next);
+  }
 }
