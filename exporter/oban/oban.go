@@ -6,6 +6,7 @@ import (
 
 	"github.com/spillway/spillway/exporter"
 	"github.com/spillway/spillway/exporter/internal/pgread"
+	"github.com/spillway/spillway/internal/base/drain"
 )
 
 // Config is the settings of a source of kind oban.
@@ -40,7 +41,8 @@ func New(cfg Config) (exporter.Source, error) {
 			{Table: peersTable, Columns: []string{"expires_at"}, Extra: true},
 			{Table: producersTable, Columns: []string{"uuid", "updated_at"}, Extra: true},
 		},
-		Plan: func(tables map[string]pgread.Table) pgread.Plan { return plan(tables, rescueAfter) },
+		Plan:  func(tables map[string]pgread.Table) pgread.Plan { return plan(tables, rescueAfter) },
+		Drain: func(db pgread.Database) drain.System { return drainer{db, rescueAfter} },
 	})
 }
 

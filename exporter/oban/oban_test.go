@@ -35,6 +35,7 @@ func TestOban(t *testing.T) {
 	server := pgtest.Install(t, testenv.StartPostgres(t), kind())
 	server.Contract(t)
 	server.Run(t, "a standby", pgtest.Standby)
+	server.Run(t, "a drain pauses and resumes nodes", pausesAndResumesNodes)
 	server.Run(t, "a flood hides no later batch of another queue", pgtest.Flood(30*time.Second))
 
 	server.Run(t, "as many queues as the limit allows", func(t *testing.T, db *pgtest.DB, src exporter.Source) {

@@ -42,8 +42,8 @@ func (r running) ask(ctx context.Context, p redis.Pipeliner, fetch payloads, bea
 	r.asked[beat] = []*redis.StringSliceCmd{fetch.askWork(ctx, p, beat.key+":work"), fetch.askWork(ctx, p, beat.key+":workers")}
 }
 
-// addTo counts the jobs, and returns the reports for the next read.
-func (r running) addTo(queues *queueset.Set, now time.Time) reports {
+// collect returns the jobs of each heartbeat, once Redis has answered. Call it once.
+func (r running) collect() reports {
 	for beat, hashes := range r.asked {
 		for _, hash := range hashes {
 			for _, entry := range hash.Val() {
@@ -53,7 +53,12 @@ func (r running) addTo(queues *queueset.Set, now time.Time) reports {
 			}
 		}
 	}
-	for _, jobs := range r.current {
+	return r.current
+}
+
+// addTo counts the jobs, and returns the reports for the next read.
+func (r running) addTo(queues *queueset.Set, now time.Time) reports {
+	for _, jobs := range r.collect() {
 		for _, job := range jobs {
 			q := queues.Get(job.queue)
 			age, _ := redisread.Age(now, job.started)

@@ -64,7 +64,14 @@ func newFixture(t *testing.T, c *kubetest.Cluster) *fixture {
 }
 
 func (f *fixture) applyRBAC() {
-	file, err := os.ReadFile(filepath.Join(testenv.Root(), "deploy", "kubernetes", "rbac.yaml"))
+	f.apply("rbac.yaml")
+	f.token = f.Token(f.t, f.namespace, "spillway")
+	f.awaitStatus(http.StatusOK)
+}
+
+// apply creates the objects in one of the shipped files.
+func (f *fixture) apply(name string) {
+	file, err := os.ReadFile(filepath.Join(testenv.Root(), "deploy", "kubernetes", name))
 	if err != nil {
 		f.t.Fatal(err)
 	}
@@ -82,8 +89,6 @@ func (f *fixture) applyRBAC() {
 		}
 		f.admin(http.MethodPost, root+head.APIVersion+"/namespaces/"+f.namespace+"/"+strings.ToLower(head.Kind)+"s?fieldValidation=Strict", document)
 	}
-	f.token = f.Token(f.t, f.namespace, "spillway")
-	f.awaitStatus(http.StatusOK)
 }
 
 // awaitStatus waits for the authorizer, which learns of roles a little late.

@@ -3,13 +3,8 @@ package kubernetes
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
 	"slices"
 	"time"
-
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/spillway/spillway/scaler"
 )
@@ -59,7 +54,7 @@ const crashLoop = "CrashLoopBackOff"
 // Health counts the workload's pods by their state. It needs the right to list pods.
 // Readiness is left out, since a worker that is not ready still takes jobs.
 func (p *provider) Health(ctx context.Context) (scaler.Health, error) {
-	pods, err := p.podHealths(ctx)
+	pods, err := listPods[podHealth](ctx, p, fromCache)
 	if err != nil {
 		return scaler.Health{}, err
 	}
@@ -81,33 +76,6 @@ func (p *provider) Health(ctx context.Context) (scaler.Health, error) {
 	}
 	health.Reason = cmp.Or(failure, wait)
 	return health, nil
-}
-
-func (p *provider) podHealths(ctx context.Context) ([]podHealth, error) {
-	current, err := p.do(ctx, p.client.Get())
-	if err != nil {
-		return nil, p.explain("read", err)
-	} else if current.Status.Selector == "" {
-		return nil, fmt.Errorf("the scale of %s/%s has no selector for its pods", p.resource, p.name)
-	}
-	// Version 0 lets the API server answer from its cache.
-	body, err := p.client.Get().AbsPath("/api/v1/namespaces", p.namespace, "pods").
-		Param("labelSelector", current.Status.Selector).Param("resourceVersion", "0").
-		Timeout(requestTimeout).MaxRetries(0).Do(ctx).Raw()
-	var list struct {
-		Kind  string      `json:"kind"`
-		Items []podHealth `json:"items"`
-	}
-	switch {
-	case apierrors.IsForbidden(err):
-		err = fmt.Errorf("%w: it takes list on pods, as in deploy/kubernetes/rbac.yaml", scaler.ErrRejected)
-	case err == nil && (json.Unmarshal(body, &list) != nil || list.Kind != "PodList"):
-		err = errors.New("the reply is not a PodList")
-	}
-	if err != nil {
-		return nil, fmt.Errorf("list the pods of %s/%s in namespace %s: %w", p.resource, p.name, p.namespace, err)
-	}
-	return list.Items, nil
 }
 
 // failure returns why one of the pod's containers cannot run, or "".

@@ -130,25 +130,26 @@ func (p *provider) set(ctx context.Context, change scaler.Change) error {
 	return nil
 }
 
-func (p *provider) do(ctx context.Context, req *rest.Request) (scale, error) {
+func (p *provider) do(ctx context.Context, req *rest.Request) (reply scale, err error) {
+	body, err := send(ctx, req.Namespace(p.namespace).Resource(p.resource).Name(p.name).SubResource("scale"))
+	if err == nil && (json.Unmarshal(body, &reply) != nil || reply.Kind != "Scale") {
+		return scale{}, errors.New("the reply is not a Scale: check the server's address")
+	}
+	return reply, err
+}
+
+func send(ctx context.Context, req *rest.Request) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	// client-go's own retries could hide a write that landed behind a later refusal.
-	req = req.Namespace(p.namespace).Resource(p.resource).Name(p.name).SubResource("scale").MaxRetries(0)
 	done := make(chan rest.Result, 1)
-	go func() { done <- req.Do(ctx) }() // A kubeconfig's credential plugin ignores ctx.
+	// client-go's own retries could hide a write that landed behind a later refusal.
+	go func() { done <- req.MaxRetries(0).Do(ctx) }() // A kubeconfig's credential plugin ignores ctx.
 	select {
 	case <-ctx.Done():
-		return scale{}, ctx.Err()
+		return nil, ctx.Err()
 	case result := <-done:
-		if err := result.Error(); err != nil {
-			return scale{}, err
-		}
-		var reply scale
-		if body, _ := result.Raw(); json.Unmarshal(body, &reply) != nil || reply.Kind != "Scale" {
-			return scale{}, errors.New("the reply is not a Scale: check the server's address")
-		}
-		return reply, nil
+		body, _ := result.Raw()
+		return body, result.Error()
 	}
 }
 

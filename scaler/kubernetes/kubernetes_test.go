@@ -36,6 +36,8 @@ func TestAgainstARealAPIServer(t *testing.T) {
 		"ways to name the cluster":           findsTheCluster,
 		"credential plugins":                 runsPlugins,
 		"pods that are alive, or why not":    reportsHealth,
+		"drained pods are marked":            marksTheDrainedPods,
+		"the order of removal":               knowsTheOrderOfRemoval,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, newFixture(t, cluster)) })
 	}

@@ -16,35 +16,44 @@ func Kind() kind.Provider {
 }
 
 // RunsWorker says whether a process that a job system lists is one of the pool's
-// workers, or a child of one. Sidekiq gives DYNO as its host name, if that is set.
-func (p *pool) RunsWorker(name string, pid int) bool {
+// workers, or a child of one.
+func (p *pool) RunsWorker(name string, pid int) bool { return p.WorkerOf(name, pid) != "" }
+
+// WorkerOf names that worker. Sidekiq gives DYNO as its host name, if that is set.
+func (p *pool) WorkerOf(name string, pid int) string {
 	host, _ := os.Hostname() // Without one, only DYNO can match.
 	if pid <= 0 || name != host && !slices.Contains(p.spec.env, "DYNO="+name) {
-		return false
+		return ""
 	}
 	group, err := syscall.Getpgid(pid)
-	return err == nil && p.spec.groups.has(group)
+	if err != nil {
+		return ""
+	}
+	return p.spec.groups.workerOf(group)
 }
 
-// processGroups holds the process groups of the workers that run.
+// processGroups holds the names of the workers that run, by their process groups.
 type processGroups struct {
-	mu  sync.Mutex
-	ids []int
+	mu    sync.Mutex
+	names map[int]string
 }
 
-func (g *processGroups) add(id int) (remove func()) {
+func (g *processGroups) add(id int, worker string) (remove func()) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.ids = append(g.ids, id)
+	if g.names == nil {
+		g.names = map[int]string{}
+	}
+	g.names[id] = worker
 	return func() {
 		g.mu.Lock()
 		defer g.mu.Unlock()
-		g.ids = slices.DeleteFunc(g.ids, func(other int) bool { return other == id })
+		delete(g.names, id)
 	}
 }
 
-func (g *processGroups) has(id int) bool {
+func (g *processGroups) workerOf(id int) string {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return slices.Contains(g.ids, id)
+	return g.names[id]
 }

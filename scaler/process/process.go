@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os/exec"
+	"strconv"
 	"sync"
 	"time"
 
@@ -42,8 +43,14 @@ type pool struct {
 
 	mu              sync.Mutex
 	started, closed bool
-	stops           []context.CancelFunc // One for each wanted worker, oldest first.
+	wanted          []wantedWorker // Oldest first.
+	added           int            // How many have ever been wanted, to number them.
 	supervisors     sync.WaitGroup
+}
+
+type wantedWorker struct {
+	name string
+	stop context.CancelFunc
 }
 
 // New checks cfg and returns its provider. Nothing runs until the provider's
@@ -111,18 +118,18 @@ func (p *pool) Workers(ctx context.Context) (int, error) {
 	case !p.started:
 		return p.initial, nil
 	}
-	return len(p.stops), nil
+	return len(p.wanted), nil
 }
 
 func (p *pool) ScaleUp(ctx context.Context, change scaler.Change) error {
-	return p.scale(ctx, change.Workers)
+	return p.scale(ctx, change.Workers, nil)
 }
 
 func (p *pool) ScaleDown(ctx context.Context, change scaler.Change) error {
-	return p.scale(ctx, change.Workers)
+	return p.scale(ctx, change.Workers, nil)
 }
 
-func (p *pool) scale(ctx context.Context, workers int) error {
+func (p *pool) scale(ctx context.Context, workers int, remove []string) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	switch {
@@ -133,21 +140,25 @@ func (p *pool) scale(ctx context.Context, workers int) error {
 	case workers > maxWorkers:
 		return &scaler.LimitError{Workers: maxWorkers}
 	}
+	p.moveToEnd(remove)
 	p.resize(max(0, workers))
 	return nil
 }
 
 // resize needs p.mu held.
 func (p *pool) resize(workers int) {
-	for len(p.stops) < workers {
+	for len(p.wanted) < workers {
 		ctx, stop := context.WithCancel(context.Background())
-		p.stops = append(p.stops, stop)
-		log := p.log.With("worker", len(p.stops))
-		run := p.exits.follow(ctx, p.spec.run)
+		p.added++
+		spec := p.spec
+		spec.name = "worker." + strconv.Itoa(p.added)
+		p.wanted = append(p.wanted, wantedWorker{spec.name, stop})
+		log := p.log.With("worker", p.added)
+		run := p.exits.follow(ctx, spec.run)
 		p.supervisors.Go(func() { supervise(ctx, log, run) })
 	}
-	for _, stop := range p.stops[workers:] {
-		stop()
+	for _, w := range p.wanted[workers:] {
+		w.stop()
 	}
-	p.stops = p.stops[:workers]
+	p.wanted = p.wanted[:workers]
 }

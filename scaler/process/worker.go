@@ -37,6 +37,7 @@ done`
 
 // A spec says how to run one worker.
 type spec struct {
+	name      string
 	args, env []string
 	dir       string
 	grace     time.Duration
@@ -59,7 +60,7 @@ func (s spec) run(ctx context.Context, log *slog.Logger) error {
 	if err := cmd.Start(); err != nil {
 		return err
 	}
-	defer s.groups.add(cmd.Process.Pid)()
+	defer s.groups.add(cmd.Process.Pid, s.name)()
 	log = log.With("pid", cmd.Process.Pid)
 	log.Info("Started a worker")
 

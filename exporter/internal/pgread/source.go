@@ -14,6 +14,7 @@ import (
 	"github.com/spillway/spillway/exporter"
 	"github.com/spillway/spillway/exporter/internal/queueset"
 	"github.com/spillway/spillway/exporter/internal/upcoming"
+	"github.com/spillway/spillway/internal/base/drain"
 	"github.com/spillway/spillway/internal/base/glob"
 )
 
@@ -30,6 +31,8 @@ type System struct {
 	Needs    []Need
 	// Plan writes the queries for the needed tables, which it gets by name.
 	Plan func(tables map[string]Table) Plan
+	// Drain is set if its workers can be told to take no more jobs.
+	Drain func(Database) drain.System
 }
 
 // recountAfter is how long a system that had too many queues is taken to have them still.

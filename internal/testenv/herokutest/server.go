@@ -11,7 +11,9 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"path"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -50,6 +52,7 @@ type Server struct {
 	failCalls, failWrites []int
 	loseReply             bool
 	beforeWrite           func()
+	restarts              []string
 	dynoStates            []string
 }
 
@@ -86,6 +89,12 @@ func (s *Server) SetQuantity(n int) { s.locked(func() { s.quantity = n }) }
 func (s *Server) Writes() (writes []Write) {
 	s.locked(func() { writes = slices.Clone(s.writes) })
 	return writes
+}
+
+// Restarts returns the dynos that were restarted, oldest first.
+func (s *Server) Restarts() (dynos []string) {
+	s.locked(func() { dynos = slices.Clone(s.restarts) })
+	return dynos
 }
 
 // Calls counts the requests received, failed ones included.
@@ -176,6 +185,9 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		s.reply(w, s.schemas.dynos, s.dynosReply())
 	case call == "GET "+app+"/formation/"+Formation, call == "GET "+app+"/formation/"+FormationID:
 		s.reply(w, s.schemas.formation, formationReply(Formation, quantity))
+	case strings.HasPrefix(call, "DELETE "+app+"/dynos/"):
+		s.locked(func() { s.restarts = append(s.restarts, path.Base(r.RequestURI)) })
+		send(w, http.StatusAccepted, object{})
 	case call == "PATCH "+app+"/formation/"+Formation:
 		s.update(w, r)
 	default:
