@@ -41,8 +41,12 @@ func (t *target) decide(ctx context.Context, d decision) *Result {
 			return storeRefusal(err)
 		}
 	}
+	var workers int
 	if refusal == nil {
-		_, refusal = t.countFor(d, st, t.now())
+		workers, refusal = t.countFor(d, st, t.now())
+	}
+	if refusal == nil {
+		refusal = t.checkBudgets(ctx, d, st, workers)
 	}
 	if refusal != nil {
 		return refusal
@@ -81,13 +85,14 @@ func (t *target) checkCountUnchanged(d decision, before, after state) *Result {
 
 // act records the intent, calls the provider, and records what came of it.
 func (t *target) act(ctx context.Context, d decision, st state) *Result {
-	now := t.now()
-	workers, refusal := t.countFor(d, st, now)
+	// Nothing may save the state between this and the intent, as that ends the reservation.
+	workers, reason, refusal := t.grant(ctx, d, st)
 	if refusal != nil {
 		return refusal
 	}
+	now := t.now()
 	deadline := now.Add(t.timeout())
-	intent := providerWrite{Workers: workers, Rate: t.Policy.Kind == policyRate, Reason: d.reason, At: now, Until: deadline.Add(leaseMargin)}
+	intent := providerWrite{Workers: workers, Rate: t.Policy.Kind == policyRate, Pin: st.pinned(now), Reason: reason, At: now, Until: deadline.Add(leaseMargin)}
 	st.Intent = &intent
 	if err := t.save(ctx, st); err != nil {
 		return storeRefusal(err)
@@ -115,7 +120,7 @@ func (t *target) act(ctx context.Context, d decision, st state) *Result {
 		return refusal
 	}
 	t.closeIntent(ctx, intent, func(st state) state { return st.applied(intent, t.now()) })
-	return &Result{Outcome: outcomeApplied, Reason: fmt.Sprintf("from %d to %d: %s", st.Workers, workers, d.reason)}
+	return &Result{Outcome: outcomeApplied, Reason: fmt.Sprintf("from %d to %d: %s", st.Workers, workers, reason)}
 }
 
 func (t *target) call(ctx context.Context, action direction, deadline time.Time, change Change) error {

@@ -13,7 +13,20 @@ type bounds struct{ min, max int }
 
 // bounds returns the counts that Spillway may write now.
 func (t *target) bounds(st state, now time.Time) bounds {
-	p := t.Policy
+	if !st.pinned(now) {
+		return t.policyBounds(st, now)
+	}
+	b := t.pinBounds(st, now)
+	workers := min(max(st.Pin.Workers, b.min), b.max)
+	return bounds{workers, workers}
+}
+
+// policyBounds returns the bounds that apply without a pin.
+func (t *target) policyBounds(st state, now time.Time) bounds {
+	return t.boundsUnder(t.Policy, st, now)
+}
+
+func (t *target) boundsUnder(p Policy, st state, now time.Time) bounds {
 	var b bounds
 	if p.Kind == policyStep {
 		b = bounds{st.Baseline, st.Baseline + p.MaxAdditionalWorkers}

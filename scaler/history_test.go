@@ -23,10 +23,15 @@ const (
 	interval   = time.Minute
 )
 
-// TestPromises holds two real scalers to the five promises of docs/guarantees.md,
+// TestPromises holds two real scalers to the promises of docs/guarantees.md,
 // through seeded histories of faults.
 func TestPromises(t *testing.T) {
 	testenv.Slow(t, "seconds for its histories")
+	t.Run("one pool", onePoolHistories)
+	t.Run("budgets and pins", sharedHistories)
+}
+
+func onePoolHistories(t *testing.T) {
 	writes := 0
 	for seed := range *histories {
 		w := &world{t: t, rand: rand.New(rand.NewPCG(uint64(seed), 0)), now: time.Unix(1_800_000_000, 0), count: 2, baseline: 2}

@@ -14,6 +14,7 @@ type metrics struct {
 	policyInfo, poolInfo, limiterInfo, holdInfo          metric.Family
 	providerUp, stateUp, held, revision                  metric.Family
 	workers, baseline, depth, min, max, lastUp, lastMove metric.Family
+	pinned, shrinkTo, budgetHold, perWorker, limit, used metric.Family
 }
 
 func newMetrics() *metrics {
@@ -50,6 +51,13 @@ func newMetrics() *metrics {
 		max:         target("spillway_target_max_workers", "Highest count that Spillway may write now."),
 		lastUp:      target("spillway_target_last_scale_up_timestamp_seconds", "When Spillway last added workers; 0 if never."),
 		lastMove:    target("spillway_target_last_action_timestamp_seconds", "When Spillway last changed the count; 0 if never."),
+
+		pinned:     target("spillway_target_pinned_workers", "The count at which a person has pinned the target."),
+		shrinkTo:   target("spillway_target_shrink_to_workers", "The count that a pin or a budget asks the target to come down to."),
+		budgetHold: target("spillway_target_budget_hold_info", "The budget that keeps the target below the count that it asks for.", "budget"),
+		perWorker:  target("spillway_target_budget_per_worker", "What each worker of the target uses of a budget.", "budget"),
+		limit:      metric.Gauge("spillway_budget_limit", "The limit of a budget.", "budget"),
+		used:       metric.Gauge("spillway_budget_used", "The use of a budget, with workers that are about to start or may not have stopped yet.", "budget"),
 	}
 }
 
@@ -78,8 +86,21 @@ func (s *Scaler) Collect(ch chan<- prometheus.Metric) {
 	for name, extra := range s.Abandoned() {
 		ch <- m.abandoned.Of(float64(extra), name)
 	}
-	for _, t := range *s.targets.Load() {
-		m.collectTarget(ch, t.status())
+	for _, t := range s.Status() {
+		m.collectTarget(ch, t)
+	}
+	for _, b := range s.Budgets() {
+		m.collectBudget(ch, b)
+	}
+}
+
+func (m *metrics) collectBudget(ch chan<- prometheus.Metric, b BudgetStatus) {
+	ch <- m.limit.Of(b.Limit, b.Name)
+	if b.Unknown == "" {
+		ch <- m.used.Of(b.Used, b.Name)
+	}
+	for name, use := range b.PerWorker {
+		ch <- m.perWorker.Of(use, name, b.Name)
 	}
 }
 
@@ -102,8 +123,17 @@ func (m *metrics) collectTarget(ch chan<- prometheus.Metric, t Status) {
 	if t.Hold != nil {
 		ch <- m.holdInfo.Of(1, t.Name, string(t.Hold.Outcome))
 	}
+	if t.BudgetHold != nil {
+		ch <- m.budgetHold.Of(1, t.Name, t.BudgetHold.Budget)
+	}
+	if t.Pin != nil {
+		ch <- m.pinned.Of(float64(t.Pin.Workers), t.Name)
+	}
 	if !t.Known {
 		return
+	}
+	if t.shrinkTo != nil {
+		ch <- m.shrinkTo.Of(float64(*t.shrinkTo), t.Name)
 	}
 	ch <- m.revision.Of(float64(t.Revision), t.Name)
 	ch <- m.workers.Of(float64(t.Workers), t.Name)

@@ -54,6 +54,7 @@ type Scaler struct {
 	metrics   *metrics
 	pipeline  pipeline
 	abandoned abandoned
+	budgets   budgetCache
 }
 
 // New returns a Scaler with no targets.
@@ -70,8 +71,8 @@ func New(opts Options) *Scaler {
 }
 
 // SetTargets replaces the targets, or returns an error and changes nothing.
-// Two targets whose providers give the same identity are an error. Calls must not
-// overlap.
+// Two targets whose providers give the same identity are an error, and so are minimums
+// that do not fit in a budget. Calls must not overlap.
 func (s *Scaler) SetTargets(targets []Target) error {
 	if err := checkDistinctPools(targets); err != nil {
 		return err
@@ -99,6 +100,9 @@ func (s *Scaler) SetTargets(targets []Target) error {
 			t.Provider = &dryRunProvider{t.Provider, &t.dryRunCount}
 		}
 		next[cfg.Name] = t
+	}
+	if err := joinBudgets(next, &s.budgets, s.opts.Now()); err != nil {
+		return err
 	}
 	s.targets.Store(&next)
 	for name := range next {
@@ -136,6 +140,7 @@ func (s *Scaler) Sync(ctx context.Context) {
 	}
 	floor := s.syncPipeline(ctx, records) && s.appliesFloors()
 	s.abandoned.sync(records, targets, s.opts.Logger)
+	s.budgets.takeIn(records)
 
 	var wg sync.WaitGroup
 	for _, t := range targets {
@@ -143,8 +148,11 @@ func (s *Scaler) Sync(ctx context.Context) {
 			continue
 		}
 		wg.Go(func() {
+			defer s.followPin(ctx, t) // It takes the lock for itself.
 			defer t.unlock()
 			t.refresh(ctx, records)
+			t.expirePin(ctx)
+			t.freeReservation(ctx)
 			if floor {
 				s.applyFloor(ctx, t)
 			}
@@ -158,6 +166,9 @@ func (s *Scaler) Sync(ctx context.Context) {
 func (s *Scaler) Handle(ctx context.Context, labels, annotations map[string]string) Result {
 	if labels["spillway_heartbeat"] != "" {
 		return s.handleHeartbeat(ctx, labels, annotations)
+	}
+	if labels["spillway_action"] == demandAction {
+		return s.handleDemand(ctx, labels, annotations)
 	}
 	if labels["spillway_action"] == "" {
 		return s.report(nil, decision{}, refuse(outcomeIgnored, "the alert has no label spillway_action"))
@@ -186,6 +197,7 @@ func (s *Scaler) decide(ctx context.Context, t *target, d decision) *Result {
 	if st := t.current().state; d.revision != nil && *d.revision < st.Revision {
 		return staleRevision(d, st)
 	}
+	t.readNeighbours(ctx, d)
 	wait, cancel := context.WithTimeout(ctx, lockWait)
 	defer cancel()
 	if !t.lock(wait) {

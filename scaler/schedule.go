@@ -2,6 +2,7 @@ package scaler
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	_ "time/tzdata" // Schedules must work in an image that has no zone files.
@@ -9,10 +10,13 @@ import (
 	"github.com/spillway/spillway/internal/base/setting"
 )
 
-// A Schedule raises the minimum or lowers the maximum in certain hours.
+// A Schedule raises the minimum or lowers the maximum on certain days and in certain hours.
 type Schedule struct {
 	// Days are names or ranges, such as "sat" or "mon-fri". None means all.
 	Days []string `yaml:"days"`
+	// Dates are days or ranges, such as "2027-11-26" or "2027-11-26..2027-11-29". None
+	// means all. With Days, only those of them count that fall on such a weekday.
+	Dates []string `yaml:"dates"`
 	// From and To are times on the wall clock, such as "08:00". A window that
 	// passes midnight belongs to the day on which it begins.
 	From string `yaml:"from"`
@@ -26,6 +30,7 @@ type Schedule struct {
 // A window is a Schedule, parsed.
 type window struct {
 	days     [7]bool
+	dates    []dateRange
 	from, to int // Minutes since midnight.
 	zone     *time.Location
 	bounds   bounds
@@ -46,6 +51,9 @@ func (p Policy) windows() ([]window, error) {
 
 func (s Schedule) window(p Policy) (w window, err error) {
 	if w.days, err = parseDays(s.Days); err != nil {
+		return w, err
+	}
+	if w.dates, err = parseDates(s.Dates); err != nil {
 		return w, err
 	}
 	if w.from, err = parseClock("from", s.From, 0); err != nil {
@@ -90,7 +98,7 @@ func parseDays(list []string) (days [7]bool, err error) {
 		}
 		first, last := weekday(firstName), weekday(lastName)
 		if first < 0 || last < 0 {
-			return days, setting.Invalid("days", item, "a weekday such as sat, or a range such as mon-fri")
+			return days, setting.Invalid("days", item, "a weekday such as sat, or a range such as mon-fri; a date goes under the key dates")
 		}
 		for d := first; d != last; d = (d + 1) % 7 {
 			days[d] = true
@@ -127,9 +135,53 @@ func parseClock(key, text string, unset int) (int, error) {
 
 func (w window) covers(now time.Time) bool {
 	now = now.In(w.zone)
-	minute, today := now.Hour()*60+now.Minute(), now.Weekday()
+	minute, today := now.Hour()*60+now.Minute(), dateOf(now)
 	if w.from < w.to {
-		return w.days[today] && minute >= w.from && minute < w.to
+		return minute >= w.from && minute < w.to && w.beginsOn(today)
 	}
-	return w.days[today] && minute >= w.from || w.days[(today+6)%7] && minute < w.to
+	return minute >= w.from && w.beginsOn(today) || minute < w.to && w.beginsOn(today.AddDate(0, 0, -1))
+}
+
+func (w window) beginsOn(date time.Time) bool {
+	return w.days[date.Weekday()] && (w.dates == nil || slices.ContainsFunc(w.dates, func(r dateRange) bool { return r.includes(date) }))
+}
+
+// edges returns the moments at which the window opens and closes, if it begins on the date.
+func (w window) edges(date time.Time) []time.Time {
+	if !w.beginsOn(date) {
+		return nil
+	}
+	at := func(minute int) time.Time {
+		return time.Date(date.Year(), date.Month(), date.Day(), 0, minute, 0, 0, w.zone)
+	}
+	if w.to <= w.from {
+		return []time.Time{at(w.from), at(w.to + minutesPerDay)}
+	}
+	return []time.Time{at(w.from), at(w.to)}
+}
+
+// boundChanges returns now, and the later moments at which the windows open or close. It takes
+// a year and a week from now and from the start of each run of dates, as that has every
+// weekday and change of the clocks.
+func boundChanges(windows []window, now time.Time) []time.Time {
+	const days, zoneMargin = 366 + 7, 2
+	today := dateOf(now)
+	runs, dates := []dateRange{{today, today.AddDate(0, 0, days)}}, map[time.Time]bool{}
+	for _, w := range windows {
+		runs = append(runs, w.dates...)
+	}
+	for _, r := range runs {
+		first := slices.MaxFunc([]time.Time{r.first, today}, time.Time.Compare)
+		for i := -zoneMargin; i <= days && !first.AddDate(0, 0, i-zoneMargin).After(r.last); i++ {
+			dates[first.AddDate(0, 0, i)] = true
+		}
+	}
+	moments := []time.Time{now}
+	for _, w := range windows {
+		for date := range dates {
+			moments = append(moments, slices.DeleteFunc(w.edges(date), now.After)...)
+		}
+	}
+	slices.SortStableFunc(moments, time.Time.Compare)
+	return slices.CompactFunc(moments, time.Time.Equal)
 }

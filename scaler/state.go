@@ -52,6 +52,8 @@ type state struct {
 	HandsOff bool `json:"hands_off,omitzero"`
 	// SetByRate marks a count that the rate policy chose, with no regard to Baseline.
 	SetByRate bool `json:"rated,omitzero"`
+	// SetByPin marks a count that a pin chose, which may be above the policy's maximum.
+	SetByPin bool `json:"set_by_pin,omitzero"`
 	// Forgotten says that a person knows that the target was removed as it is.
 	Forgotten bool `json:"forgotten,omitzero"`
 
@@ -67,6 +69,7 @@ type state struct {
 	Backoff *backoff `json:"backoff,omitzero"`
 	Ceiling *ceiling `json:"ceiling,omitzero"`
 	Pause   *pause   `json:"pause,omitzero"`
+	Pin     *Pin     `json:"pin,omitzero"`
 	History []Event  `json:"history,omitzero"`
 }
 
@@ -74,6 +77,7 @@ type state struct {
 type providerWrite struct {
 	Workers int       `json:"workers"`
 	Rate    bool      `json:"rate,omitzero"`
+	Pin     bool      `json:"pin,omitzero"`
 	Reason  string    `json:"reason"`
 	At      time.Time `json:"at"`
 	Until   time.Time `json:"until"`
@@ -99,7 +103,7 @@ type pause struct {
 type Event struct {
 	At time.Time `json:"at"`
 	// Kind is scale_up, scale_down, manual_change, adopted, restarted, failed,
-	// ceiling, paused or resumed.
+	// ceiling, paused, resumed, pinned, unpinned or budget_hold.
 	Kind   string `json:"kind"`
 	From   int    `json:"from"`
 	To     int    `json:"to"`
@@ -166,9 +170,9 @@ func (st state) observed(live int, now time.Time, p Policy) state {
 	if live == 0 {
 		reason = "someone else set the count to 0, which means maintenance: hands off"
 	}
-	st = st.withEvent(now, "manual_change", live, reason)
+	st = st.unpinned(now, "someone else changed the count, which ends the pin").withEvent(now, "manual_change", live, reason)
 	st.Workers, st.Baseline, st.Depth, st.HandsOff = live, live, 0, live == 0
-	st.ManualAt, st.InDoubt, st.SetByRate = now, nil, false
+	st.ManualAt, st.InDoubt, st.SetByRate, st.SetByPin = now, nil, false, false
 	if st.Ceiling != nil && live > st.Ceiling.Workers {
 		st.Ceiling = nil
 	}
@@ -179,14 +183,18 @@ func (st state) observed(live int, now time.Time, p Policy) state {
 // restarted returns the state of a local pool that has begun anew with its process.
 func (st state) restarted(live int, now time.Time) state {
 	st = st.withEvent(now, "restarted", live, "the local workers were started anew")
-	return state{Format: st.Format, Revision: st.Revision + 1, Pause: st.Pause, History: st.History}
+	return state{Format: st.Format, Revision: st.Revision + 1, Pause: st.Pause, Pin: st.Pin, History: st.History}
 }
 
 // applied returns the state once one of Spillway's own writes has landed.
 func (st state) applied(w providerWrite, now time.Time) state {
 	action := scaleDown
 	if w.Workers > st.Workers {
-		action, st.LastUp = scaleUp, now
+		action = scaleUp
+	}
+	// A pin is no step of the policy, so no interval follows it.
+	if st.SetByPin = w.Pin; action == scaleUp && !w.Pin {
+		st.LastUp = now
 	}
 	st = st.withEvent(now, string(action), w.Workers, w.Reason)
 	st.Depth = st.depthAt(w.Workers)

@@ -33,6 +33,11 @@ type Status struct {
 	// HoldUntil is zero if its end is not known.
 	Hold      *Result
 	HoldUntil time.Time
+	// Pin is nil unless the count is pinned, and BudgetHold unless a budget keeps it down.
+	Pin        *Pin
+	BudgetHold *BudgetHold
+	// shrinkTo is the count that a pin or a budget asks the rules to bring it down to, if any.
+	shrinkTo *int
 	// ProviderError and StateError are empty while all is well.
 	ProviderError, StateError string
 
@@ -44,13 +49,14 @@ type Status struct {
 func (s *Scaler) Status() []Status {
 	targets := s.sorted()
 	all := make([]Status, len(targets))
+	holds := budgetSetOf(targets).holds()
 	for i, t := range targets {
-		all[i] = t.status()
+		all[i] = t.status(holds[t.Name])
 	}
 	return all
 }
 
-func (t *target) status() Status {
+func (t *target) status(budgetHold *BudgetHold) Status {
 	v, now := t.current(), t.now()
 	st := v.state
 	if t.mode == Disabled && !v.readAt.IsZero() {
@@ -70,6 +76,15 @@ func (t *target) status() Status {
 		s.PausedUntil = st.Pause.Until
 	}
 	s.WorkersAt = slices.MaxFunc([]time.Time{v.confirmedAt, st.LastAction, st.ManualAt}, time.Time.Compare)
+	if s.BudgetHold = budgetHold; st.pinned(now) {
+		s.Pin = new(*st.Pin)
+	}
+	if workers, _, ok := t.shrinkToGiven(st, budgetHold); ok {
+		s.shrinkTo = &workers
+	}
+	if err := t.ledgerErr(); err != nil {
+		s.StateError = err.Error()
+	}
 	if st.Backoff != nil && st.Backoff.Outcome != outcomeMaintenance {
 		s.ProviderError = st.Backoff.Error
 	}

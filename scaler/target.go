@@ -13,6 +13,8 @@ type Target struct {
 	Policy Policy
 	// Limiter names the limiter that drives the target, if queues do not.
 	Limiter string
+	// Budgets are the limits that it shares with other targets.
+	Budgets []Budget
 
 	// Provider is nil for a target whose decisions are only logged. Its count
 	// then starts at PretendWorkers.
@@ -49,6 +51,8 @@ type target struct {
 	Target
 	*cache
 	windows []window
+	// budgetSet is nil for a target that has no budget.
+	budgetSet *budgetSet
 	// primaryKey and identity, which is hashed, lead to the target's record.
 	primaryKey, identity string
 
@@ -84,6 +88,8 @@ type snapshot struct {
 	readAt time.Time
 	// confirmedAt is when the count in state was last found to be the real one.
 	confirmedAt time.Time
+	// neighbourReadAt is when it was last read because another target was about to grow.
+	neighbourReadAt time.Time
 	// logged is the last result that was logged in full, at loggedAt.
 	logged   string
 	loggedAt time.Time
