@@ -423,6 +423,97 @@ spec:
               or on (target) max by (target) (spillway_target_max_workers) < max by (target) (spillway_target_workers)
             )
 
+        # Budgets, under any policy. The scaler keeps to each limit by itself. The rules tell
+        # it what each target asks for, so that it can share out a budget that is short.
+        - record: target:spillway_budgeted:workers
+          expr: max by (target) (spillway_target_workers and on (target) spillway_target_budget_per_worker)
+
+        # How far behind each is: above 1 is late. An overloaded limiter counts as 2.
+        - record: target:spillway_budgeted_latency:ratio
+          expr: |
+            (
+              max by (target) (spillway_target_latency_ratio)
+              or max by (target) (spillway_target_latency_seconds) / clamp_min(max by (target) (spillway_target_latency_threshold_seconds), 0.001)
+              or max by (target) (target:spillway_overloaded:bool) * 2
+            )
+            and target:spillway_budgeted:workers
+
+        # The count that its policy asks for.
+        - record: target:spillway_budgeted_wanted:workers
+          expr: |
+            (
+              max by (target) (target:spillway_needed:workers or target:spillway_limiter_grow_to:workers or target:spillway_limiter_fit:workers)
+              or target:spillway_budgeted:workers + 1
+                and on (target) target:spillway_late:seconds and on (target) spillway_target_policy_info{policy="step"}
+              or target:spillway_budgeted:workers
+            )
+            and target:spillway_budgeted:workers
+
+        # The same without headroom. A target that is late needs all the workers that it has.
+        - record: target:spillway_budgeted_needed:workers
+          expr: |
+            target:spillway_budgeted:workers > (
+              target:spillway_budgeted_wanted:workers - max by (target) (spillway_target_headroom_workers)
+              or target:spillway_budgeted_wanted:workers
+            ) and target:spillway_budgeted_latency:ratio > 1
+            or clamp_min((target:spillway_budgeted_wanted:workers > 0) - max by (target) (spillway_target_headroom_workers), 1)
+            or target:spillway_budgeted_wanted:workers
+
+        # The budgets that cannot give every target what it has or asks for.
+        - record: budget:spillway_short:present
+          expr: |
+            group by (budget) (
+              spillway_target_budget_hold_info
+              or sum by (budget) (
+                max by (target, budget) (spillway_target_budget_per_worker) * on (target) group_left ()
+                (target:spillway_budgeted_wanted:workers > target:spillway_budgeted:workers or target:spillway_budgeted:workers)
+              ) > min by (budget) (spillway_budget_limit)
+            )
+
+        - record: target_budget:spillway_would_grow:present
+          expr: |
+            group by (target, budget) (
+              spillway_target_budget_per_worker and on (budget) budget:spillway_short:present
+              and on (target) target:spillway_budgeted_wanted:workers > target:spillway_budgeted:workers
+            )
+
+        # Since when a target has competed with another for what is free. Their scale-ups wait
+        # for one evaluation, so that the scaler hears both demands before it serves either.
+        - record: target:spillway_competing:timestamp_seconds
+          expr: |
+            (target:spillway_competing:timestamp_seconds or target:spillway_budgeted:workers * 0 + time())
+            and on (target) (
+              target_budget:spillway_would_grow:present
+              and on (budget) count by (budget) (target_budget:spillway_would_grow:present) > 1
+            )
+
+        # It changes no count. What the scaler must hear at once is in its labels, since
+        # Prometheus sends new annotations only once a minute.
+        - alert: SpillwayBudgetDemand
+          expr: |
+            count_values by (target) ("wanted", target:spillway_budgeted_wanted:workers)
+            * on (target) group_left (needed) count_values by (target) ("needed", target:spillway_budgeted_needed:workers)
+            * on (target) group_left (late) count_values by (target) ("late", target:spillway_budgeted_latency:ratio > bool 1)
+            * on (target) group_left () target:spillway_budgeted_latency:ratio
+            and on (target) (spillway_target_budget_per_worker and on (budget) budget:spillway_short:present)
+            and on (target) time() - target:spillway_measured:timestamp_seconds <= 65
+          labels:
+            spillway_action: report_demand
+          annotations:
+            summary: Say what a target asks of a budget that is short.
+            latency_ratio: '{{ printf "%.3f" $value }}'
+            measured_at: '{{ range query "vector(time())" }}{{ printf "%.3f" .Value }}{{ end }}'
+
+        # Give up workers for another target, or come down to a pin or from one. The scaler
+        # names the count, and the guards below apply as to any other scale-down.
+        - record: target:spillway_proposed:workers
+          labels:
+            spillway_action: scale_down
+          expr: |
+            count_values by (target) ("revision",
+              spillway_target_revision and spillway_target_held == 0 and spillway_target_shrink_to_workers
+            ) * 0 + on (target) group_left () max by (target) (spillway_target_shrink_to_workers)
+
         # Since when a policy has wanted to shrink a target that waits for long jobs.
         - record: target:spillway_shrink_wanted:timestamp_seconds
           expr: |
@@ -439,7 +530,9 @@ spec:
             and max by (target) (spillway_target_longest_job_seconds) >= max by (target) (spillway_target_long_job_seconds)
 
         - alert: SpillwayScaleUp
-          expr: target:spillway_proposed:workers{spillway_action="scale_up"}
+          expr: |
+            target:spillway_proposed:workers{spillway_action="scale_up"}
+            unless on (target) time() - target:spillway_competing:timestamp_seconds < 1
           annotations:
             summary: Add workers.
             workers: '{{ if ne $labels.policy "step" }}{{ $value }}{{ end }}'
@@ -610,6 +703,28 @@ spec:
             summary: A pool is at its maximum and its jobs are still late.
             description: The target {{ $labels.target }} may not grow any further, and its oldest job has waited {{ $value | humanizeDuration }}.
             runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayatmaximumandlate
+
+        - alert: SpillwayHeldByBudgetAndLate
+          expr: |
+            max by (target, budget) (spillway_target_budget_hold_info)
+            and on (target) target:spillway_budgeted_latency:ratio > 1
+          for: 2m
+          labels:
+            severity: warning
+          annotations:
+            summary: A budget keeps a pool from growing, and it is late.
+            description: The target {{ $labels.target }} is late, and the budget {{ $labels.budget }} has no room for the workers that it needs.
+            runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayheldbybudgetandlate
+
+        - alert: SpillwayBudgetExceeded
+          expr: max by (budget) (spillway_budget_used > spillway_budget_limit)
+          for: 1m
+          labels:
+            severity: warning
+          annotations:
+            summary: A budget is in use beyond its limit.
+            description: The use of the budget {{ $labels.budget }} is {{ $value }}, which is above its limit. Someone raised a count, or lowered the limit.
+            runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwaybudgetexceeded
 
         - alert: SpillwayScalingIneffective
           expr: |

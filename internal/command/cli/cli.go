@@ -55,6 +55,8 @@ func commands() []command {
 		{"status", "Show what a running Spillway sees and does.", defineStatus},
 		{"pause", "Stop all changes to a target.", definePause},
 		{"resume", "End a target's pause.", defineResume},
+		{"pin", "Set a target's count, and hold it against the policy.", definePin},
+		{"unpin", "End a target's pin.", defineUnpin},
 		{"forget", "Stop reporting a target that was removed in mid-event.", defineForget},
 	}
 }

@@ -54,7 +54,10 @@ func (a *App) build(next, old *parts) error {
 	refresh := refreshIntervals(next.cfg.Targets)
 	for i, c := range next.cfg.Targets {
 		t := loop.Target{
-			Target: scaler.Target{Name: c.Name, Policy: c.Policy, Limiter: c.Limiter, Pool: c.Provider.PoolName(), Local: c.Provider.Pool.Local, Refresh: refresh[i]},
+			Target: scaler.Target{
+				Name: c.Name, Policy: c.Policy, Limiter: c.Limiter, Budgets: c.Budgets,
+				Pool: c.Provider.PoolName(), Local: c.Provider.Pool.Local, Refresh: refresh[i],
+			},
 			Source: c.Source, Queues: c.Queues, ExcludeQueues: c.ExcludeQueues,
 			DryRun: c.Provider.LogsOnly || a.opts.DryRun,
 		}

@@ -39,6 +39,8 @@ func (a *App) Handler() http.Handler {
 		r.Method(http.MethodPost, "/webhook", a.scaler.Receiver(writeToken))
 		write.Post("/api/v1/targets/{name}/pause", a.pause)
 		write.Post("/api/v1/targets/{name}/resume", change("resumed", a.scaler.Resume))
+		write.Post("/api/v1/targets/{name}/pin", a.pin)
+		write.Post("/api/v1/targets/{name}/unpin", change("unpinned", a.scaler.Unpin))
 		write.Post("/api/v1/targets/{name}/forget", change("forgotten", a.scaler.Forget))
 	}
 	return r
@@ -60,35 +62,57 @@ func (a *App) pause(w http.ResponseWriter, r *http.Request) {
 	body := struct {
 		For string `json:"for"`
 	}{r.URL.Query().Get("for")}
-	decoder := json.NewDecoder(http.MaxBytesReader(w, r.Body, 4096))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&body); err != nil && !errors.Is(err, io.EOF) {
-		httpx.Error(w, http.StatusBadRequest, `want no body, or one such as {"for": "1h"}`)
+	if !readBody(w, r, &body, `{"for": "1h"}`) {
 		return
 	}
-	var d time.Duration
-	if body.For != "" {
-		var err error
-		if d, err = setting.Duration("for", body.For); err == nil && d == 0 {
-			err = setting.Invalid("for", body.For, "more than 0, or nothing for no expiry")
-		}
-		if err != nil {
-			httpx.Error(w, http.StatusBadRequest, err.Error())
-			return
-		}
+	d, err := expiry(body.For)
+	if err != nil {
+		httpx.Error(w, http.StatusBadRequest, err.Error())
+		return
 	}
 	change("paused", func(ctx context.Context, name string) error { return a.scaler.Pause(ctx, name, d) })(w, r)
 }
 
+// readBody decodes a request's body, if it has one. If that fails, it has replied.
+func readBody[T any](w http.ResponseWriter, r *http.Request, into *T, example string) bool {
+	decoder := json.NewDecoder(http.MaxBytesReader(w, r.Body, 4096))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(into); err != nil && !errors.Is(err, io.EOF) {
+		httpx.Error(w, http.StatusBadRequest, "want no body, or one such as "+example)
+		return false
+	}
+	return true
+}
+
+// expiry returns 0 for none.
+func expiry(text string) (time.Duration, error) {
+	if text == "" {
+		return 0, nil
+	}
+	d, err := setting.Duration("for", text)
+	if err == nil && d == 0 {
+		err = setting.Invalid("for", text, "more than 0, or nothing for no expiry")
+	}
+	return d, err
+}
+
 func change(done string, do func(ctx context.Context, name string) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		switch err := do(r.Context(), chi.URLParam(r, "name")); {
-		case errors.Is(err, scaler.ErrUnknownTarget):
-			httpx.Error(w, http.StatusNotFound, err.Error())
-		case err != nil:
-			httpx.Error(w, http.StatusServiceUnavailable, err.Error())
-		default:
-			httpx.JSON(w, http.StatusOK, map[string]string{"status": done})
+		if err := do(r.Context(), chi.URLParam(r, "name")); err != nil {
+			refuseChange(w, err)
+			return
 		}
+		httpx.JSON(w, http.StatusOK, map[string]string{"status": done})
 	}
+}
+
+func refuseChange(w http.ResponseWriter, err error) {
+	code := http.StatusServiceUnavailable
+	switch {
+	case errors.Is(err, scaler.ErrUnknownTarget):
+		code = http.StatusNotFound
+	case errors.Is(err, scaler.ErrPinRefused):
+		code = http.StatusConflict
+	}
+	httpx.Error(w, code, err.Error())
 }

@@ -85,6 +85,7 @@ type Target struct {
 	Limiter     string
 	Provider    Provider
 	Policy      scaler.Policy
+	Budgets     []scaler.Budget
 }
 
 // Load reads the file at path or, if path is empty, the environment alone.
@@ -120,6 +121,7 @@ type top struct {
 	State            setting.Section `yaml:"state"`
 	Sources          setting.Section `yaml:"sources"`
 	Targets          setting.Section `yaml:"targets"`
+	Budgets          setting.Section `yaml:"budgets"`
 }
 
 // begin decodes the top level over its defaults. Its variables count with a file

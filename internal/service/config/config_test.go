@@ -163,7 +163,7 @@ func TestWrongFiles(t *testing.T) {
 	rate := "kind: rate, max_workers: 5, schedules: [{%s}]}\n#"
 	for _, c := range []struct{ old, next, want string }{
 		{"latency_threshold", "latency_treshold", `line 10: targets.worker.policy: unknown key "latency_treshold": did you mean latency_threshold?`},
-		{"poll_interval", "colour", `line 1: unknown key "colour": want one of enabled,`},
+		{"poll_interval", "colour", `line 1: unknown key "colour": want one of budgets, enabled,`},
 		{"3m", "soon", `line 10: targets.worker.policy.alert_interval: "soon" is not allowed`},
 		{"restored_threshold: 0s", "restored_threshold: 11", `line 10: targets.worker.policy: restored_threshold: "11s"`},
 		{"kind: step", "kind: fast", "want step or rate"},

@@ -32,6 +32,9 @@ func Parse(data []byte, env setting.Env, known kinds.Set) (*Config, error) {
 	if cfg.Targets, err = named(t.Targets, cfg.parseTarget); err != nil {
 		return nil, err
 	}
+	if _, err = named(t.Budgets, func(e setting.Entry) (string, error) { return e.Key, cfg.parseBudget(e) }); err != nil {
+		return nil, err
+	}
 	if len(cfg.Sources)+len(cfg.Targets) == 0 {
 		return nil, errors.New("there are no sources and no targets")
 	}
