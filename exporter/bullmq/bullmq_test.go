@@ -162,8 +162,8 @@ func TestSettings(t *testing.T) {
 
 func BenchmarkUpcoming(b *testing.B) {
 	kind := redistest.Kind{New: func(url string, _ bool) (exporter.Source, error) { return bullmq.New(bullmq.Config{URL: url}) }}
-	kind.BenchmarkUpcoming(b, func(b *testing.B, r *testenv.Redis, queue string, n int, first time.Time, over time.Duration) {
-		redistest.Do(b, r, "SET", "bull:"+queue+":id", n)
-		redistest.FillSchedule(b, r, "bull:"+queue+":delayed", "", "", n, first, over, 1000*4096)
+	kind.BenchmarkUpcoming(b, func(t testing.TB, r *testenv.Redis, queue string, n int, first time.Time, over time.Duration) {
+		redistest.Do(t, r, "SET", "bull:"+queue+":id", n)
+		redistest.FillSchedule(t, r, "bull:"+queue+":delayed", "", "", n, first, over, 1000*4096)
 	})
 }

@@ -179,11 +179,3 @@ func TestRealWorker(t *testing.T) {
 		return len(sourcetest.Read(t, src).Workers) == 0
 	})
 }
-
-func BenchmarkUpcoming(b *testing.B) {
-	kind := redistest.Kind{New: func(url string, _ bool) (exporter.Source, error) { return rq.New(rq.Config{URL: url}) }}
-	kind.BenchmarkUpcoming(b, func(b *testing.B, r *testenv.Redis, queue string, n int, first time.Time, over time.Duration) {
-		redistest.Do(b, r, "SADD", "rq:queues", "rq:queue:"+queue)
-		redistest.FillSchedule(b, r, "rq:scheduled:"+queue, "job-", "", n, first, over, 1)
-	})
-}

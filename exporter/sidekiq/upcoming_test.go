@@ -23,7 +23,7 @@ func (s store) schedule(queue string, n int, first time.Time, over time.Duration
 func TestManyUpcomingJobs(t *testing.T) {
 	testenv.Slow(t, "a second to fill Redis")
 	s, src := newStore(t, sidekiq7())
-	at := func(minutes time.Duration) time.Time { return time.Now().Add(minutes * time.Minute) }
+	at := func(minutes int) time.Time { return time.Now().Add(time.Duration(minutes) * time.Minute) }
 	began, first, second, third := at(0), at(5), at(6), at(7)
 	s.schedule("stream", 60_000, at(3), 10*time.Minute, 10)
 	s.schedule("trickle", 6000, at(3), 10*time.Minute, 10)
@@ -81,8 +81,14 @@ func TestUpcomingJobsOnAnotherClock(t *testing.T) {
 	}
 }
 
-func BenchmarkUpcoming(b *testing.B) {
-	sidekiq7().kind().BenchmarkUpcoming(b, func(b *testing.B, r *testenv.Redis, queue string, n int, first time.Time, over time.Duration) {
-		store{sidekiq7(), b, r}.schedule(queue, n, first, over, 100)
-	})
+func schedule(t testing.TB, r *testenv.Redis, queue string, n int, first time.Time, over time.Duration) {
+	store{sidekiq7(), t, r}.schedule(queue, n, first, over, 100)
 }
+
+func TestUpcomingJobsAddNoRoundTrip(t *testing.T) {
+	testenv.Slow(t, "ten seconds for a second look-ahead")
+	t.Parallel()
+	sidekiq7().kind().FindsUpcomingWithinTrips(t, schedule)
+}
+
+func BenchmarkUpcoming(b *testing.B) { sidekiq7().kind().BenchmarkUpcoming(b, schedule) }

@@ -47,33 +47,16 @@ func Flood(after time.Duration) func(*testing.T, *DB, exporter.Source) {
 	}
 }
 
-// BenchmarkUpcoming reads a batch of 20,000 jobs that is due soon: alone, and beside a
-// million more. It reports the median read,
-// and how much longer a new source takes to have its upcoming jobs.
+// BenchmarkUpcoming runs the benchmark of all sources, on tables that vacuum has seen.
 func BenchmarkUpcoming(b *testing.B, kind Kind) {
-	for _, tc := range sourcetest.Floods() {
-		b.Run(tc.Name, func(b *testing.B) {
-			pg := testenv.StartPostgres(b)
-			db := Install(b, pg, kind).NewDB(b)
-			due := time.Now().Add(9 * time.Minute)
-			db.Schedule("flood", tc.Jobs, due.Add(tc.After), tc.Over)
-			db.Schedule("mail", 20_000, due, 0)
-			db.Exec("VACUUM ANALYZE")
-			var reads, looks []time.Duration
-			for b.Loop() {
-				src, start := db.Open(db.URL, ""), time.Now()
-				sourcetest.ReadAhead(b, src).WantBatch(b, "mail", 20_000, due)
-				first := time.Since(start)
-				sourcetest.Read(b, src)
-				read := time.Since(start) - first
-				reads, looks = append(reads, read), append(looks, first-read)
-			}
-			if testing.Verbose() {
-				logPlans(db, pg)
-			}
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(median(reads)*1000, "ms/read")
-			b.ReportMetric(median(looks)*1000, "ms/look-ahead")
-		})
-	}
+	sourcetest.BenchmarkUpcoming(b, func(b *testing.B) sourcetest.Bench {
+		db := Install(b, testenv.StartPostgres(b), kind).NewDB(b)
+		return sourcetest.Bench{
+			Schedule: func(queue string, n int, first time.Time, over time.Duration) {
+				db.Schedule(queue, n, first, over)
+				db.Exec("VACUUM ANALYZE")
+			},
+			Open: func() exporter.Source { return db.Open(db.URL, "") },
+		}
+	})
 }

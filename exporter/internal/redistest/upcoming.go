@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/spillway/spillway/exporter"
 	"github.com/spillway/spillway/exporter/internal/sourcetest"
 	"github.com/spillway/spillway/internal/testenv"
 )
@@ -22,32 +23,49 @@ func FillSchedule(t testing.TB, r *testenv.Redis, key, prefix, suffix string, n 
 	}
 }
 
-// BenchmarkUpcoming reads a batch of 20,000 jobs that is due soon: alone, and beside a
-// million more. It reports the median read that looks ahead, the median one that
-// reuses what that found, and the bytes that Redis sends for the two together.
-func (k Kind) BenchmarkUpcoming(b *testing.B, schedule func(b *testing.B, r *testenv.Redis, queue string, n int, first time.Time, over time.Duration)) {
-	for _, tc := range sourcetest.Floods() {
-		b.Run(tc.Name, func(b *testing.B) {
-			r := testenv.StartRedis(b)
-			due := time.Now().Add(9 * time.Minute)
-			schedule(b, r, "flood", tc.Jobs, due.Add(tc.After), tc.Over)
-			schedule(b, r, "mail", 20_000, due, 0)
-			var looking, reusing []time.Duration
-			before := BytesSent(b, r)
-			for b.Loop() {
-				src, start := k.Open(b, r.URL, false), time.Now()
-				ahead := sourcetest.ReadAhead(b, src)
-				first := time.Since(start)
-				sourcetest.Read(b, src)
-				looking, reusing = append(looking, first), append(reusing, time.Since(start)-first)
-				ahead.WantBatch(b, "mail", 20_000, due)
-			}
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(float64(BytesSent(b, r)-before)/float64(b.N), "sent-B/op")
-			for name, times := range map[string][]time.Duration{"first-read": looking, "read": reusing} {
-				slices.Sort(times)
-				b.ReportMetric(times[len(times)/2].Seconds()*1000, "ms/"+name)
-			}
+// A Scheduler adds n jobs that fall due evenly over a time, from first on.
+type Scheduler func(t testing.TB, r *testenv.Redis, queue string, n int, first time.Time, over time.Duration)
+
+// BenchmarkUpcoming runs the benchmark of all sources.
+func (k Kind) BenchmarkUpcoming(b *testing.B, schedule Scheduler) {
+	sourcetest.BenchmarkUpcoming(b, func(b *testing.B) sourcetest.Bench {
+		r := testenv.StartRedis(b)
+		return sourcetest.Bench{
+			Schedule: func(queue string, n int, first time.Time, over time.Duration) { schedule(b, r, queue, n, first, over) },
+			Open:     func() exporter.Source { return k.Open(b, r.URL, false) },
+		}
+	})
+}
+
+// FindsUpcomingWithinTrips checks that a batch which is scheduled while a source
+// runs is found by a read that makes no more round trips than any other.
+func (k Kind) FindsUpcomingWithinTrips(t *testing.T, schedule Scheduler) {
+	r := testenv.StartRedis(t)
+	// As in countTrips, the least of several counts is the true one.
+	var finds []func() int
+	due := time.Now().Add(8 * time.Minute)
+	schedule(t, r, "mail", 1, due.Add(time.Hour), 0) // Or the source would search for another kind's keys.
+	for range 3 {
+		relay := startRelay(t, r.Addr)
+		src := k.Open(t, "redis://"+relay.addr, false)
+		sourcetest.Read(t, src)
+		finds = append(finds, func() (trips int) {
+			testenv.Eventually(t, time.Minute, "upcoming jobs", func() bool {
+				before := relay.trips.Load()
+				found := sourcetest.Read(t, src).Upcoming
+				trips = int(relay.trips.Load() - before)
+				return len(found) > 0
+			})
+			sourcetest.ReadAhead(t, src).WantBatch(t, "mail", 20_000, due)
+			return trips
 		})
+	}
+	schedule(t, r, "mail", 20_000, due, 0)
+	var counts []int
+	for _, find := range finds {
+		counts = append(counts, find())
+	}
+	if least := slices.Min(counts); least < 1 || least > k.Trips {
+		t.Errorf("the reads that found the batch took %v round trips, want 1 to %d", counts, k.Trips)
 	}
 }

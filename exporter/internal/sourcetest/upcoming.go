@@ -148,16 +148,3 @@ func (a Ahead) between(queue string, from, to time.Duration) (jobs float64) {
 	}
 	return math.Round(jobs)
 }
-
-// A Flood is the jobs that a benchmark schedules beside the batch that it must find.
-type Flood struct {
-	Name string
-	Jobs int
-	// The first is due so long After the batch.
-	After, Over time.Duration
-}
-
-// Floods lists none, a million jobs that fall due just after the batch, and a million for tomorrow.
-func Floods() []Flood {
-	return []Flood{{Name: "alone"}, {"million_soon", 1_000_000, 5 * time.Second, 50 * time.Second}, {"million_tomorrow", 1_000_000, 24 * time.Hour, time.Minute}}
-}
