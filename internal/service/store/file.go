@@ -49,7 +49,7 @@ type swap struct {
 	done      chan struct{}
 }
 
-func newFile(path string) (Store, error) {
+func newFile(path string) (backend, error) {
 	if path == "" {
 		return nil, errors.New(`url: "file:" names no file: want a path, as in file:/var/lib/spillway/state.json`)
 	}

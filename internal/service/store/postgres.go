@@ -27,7 +27,7 @@ type postgresStore struct {
 	name string
 }
 
-func newPostgres(url, name string) (Store, error) {
+func newPostgres(url, name string) (backend, error) {
 	pool, err := pgpool.Open(url)
 	if err != nil {
 		return nil, err

@@ -26,15 +26,16 @@ return 1`
 // A redisStore keeps all records in one hash, with no expiry.
 type redisStore struct {
 	client *redis.Client
+	name   string
 	hash   string
 }
 
-func newRedis(cfg Config, name string) (Store, error) {
+func newRedis(cfg Config, name string) (backend, error) {
 	client, err := redisconn.Open(cfg.URL, cfg.InsecureSkipVerify)
 	if err != nil {
 		return nil, err
 	}
-	return &redisStore{client, "spillway:state:" + name}, nil
+	return &redisStore{client, name, "spillway:state:" + name}, nil
 }
 
 func (s *redisStore) Load(ctx context.Context, key string) ([]byte, error) {

@@ -1,5 +1,5 @@
-// Package store keeps the scaler's state, with compare-and-swap, in Redis,
-// PostgreSQL, a file or memory.
+// Package store keeps the scaler's state and the journal, with compare-and-swap, in
+// Redis, PostgreSQL, files or memory.
 package store
 
 import (
@@ -28,7 +28,15 @@ type Store interface {
 }
 
 // Open returns the store at cfg.URL. It does not connect yet.
-func Open(cfg Config) (Store, error) {
+func Open(cfg Config) (Store, error) { return open(cfg) }
+
+// A backend is a Store whose connections can serve the journal instead.
+type backend interface {
+	Store
+	asJournal() Journal
+}
+
+func open(cfg Config) (backend, error) {
 	name := cmp.Or(cfg.Name, "default")
 	if path, ok := FilePath(cfg.URL); ok {
 		return newFile(path)

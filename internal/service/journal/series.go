@@ -1,0 +1,145 @@
+package journal
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"slices"
+	"strconv"
+	"sync"
+)
+
+const (
+	// tailSize is how many entries gather in the head before they move to a page.
+	tailSize = 12
+	// pageSize is enough entries to compress well, and few enough to rewrite cheaply.
+	pageSize = 200
+)
+
+type entry interface {
+	bucket | Event
+	time() int64
+}
+
+// A series is a list of entries, of which the head holds only the Tail. A page never
+// changes: to grow, it is written again under another name.
+type series[T entry] struct {
+	Pages []pageInfo `json:"pages"`
+	Tail  []T        `json:"tail"`
+}
+
+type pageInfo struct {
+	Name string `json:"name"`
+	// First and Last are the earliest and the latest time in it.
+	First int64 `json:"first"`
+	Last  int64 `json:"last"`
+	Count int   `json:"count"`
+	Bytes int   `json:"bytes"`
+}
+
+func names(pages []pageInfo) []string {
+	all := make([]string, len(pages))
+	for i, p := range pages {
+		all[i] = p.Name
+	}
+	return all
+}
+
+// pages reads a target's pages, and gathers new ones for a commit.
+type pages struct {
+	*Journal
+	target string
+	head   *head
+	added  map[string][]byte
+	// lost says that a page was missing or damaged, and was taken to be empty.
+	lost bool
+}
+
+// readPages returns the entries of some pages, in order.
+func readPages[T entry](ctx context.Context, p *pages, infos []pageInfo) (entries []T, err error) {
+	if len(infos) == 0 {
+		return nil, nil
+	}
+	stored, err := p.opts.Store.Load(ctx, p.target, names(infos)...)
+	for _, raw := range stored {
+		var some []T
+		if p.codec.decode(raw, &some) != nil {
+			p.lost, some = true, nil
+		}
+		entries = append(entries, some...)
+	}
+	return entries, err
+}
+
+// compact drops what is from before oldest, and moves a long tail into pages. The last
+// entry stays in the tail, since a bucket may still grow.
+func (s *series[T]) compact(ctx context.Context, p *pages, oldest int64) error {
+	expired := func(e T) bool { return e.time() < oldest }
+	s.Pages = slices.DeleteFunc(s.Pages, func(page pageInfo) bool { return page.Last < oldest })
+	if s.Tail = slices.DeleteFunc(s.Tail, expired); len(s.Tail) <= tailSize {
+		return nil
+	}
+	var entries []T
+	if n := len(s.Pages); n > 0 && s.Pages[n-1].Count < pageSize {
+		var err error
+		if entries, err = readPages[T](ctx, p, s.Pages[n-1:]); err != nil {
+			return err
+		}
+		entries, s.Pages = slices.DeleteFunc(entries, expired), s.Pages[:n-1]
+	}
+	last := len(s.Tail) - 1
+	entries, s.Tail = append(entries, s.Tail[:last]...), s.Tail[last:]
+
+	for some := range slices.Chunk(entries, pageSize) {
+		raw, err := p.codec.encode(some)
+		if err != nil {
+			return err
+		}
+		p.head.PagesMade++
+		page := pageInfo{Name: strconv.Itoa(p.head.PagesMade), First: some[0].time(), Count: len(some), Bytes: len(raw)}
+		for _, e := range some {
+			page.First, page.Last = min(page.First, e.time()), max(page.Last, e.time())
+		}
+		s.Pages, p.added[page.Name] = append(s.Pages, page), raw
+	}
+	return nil
+}
+
+// overlapping returns the pages that may have entries between two times.
+func (s *series[T]) overlapping(from, to int64) []pageInfo {
+	return slices.DeleteFunc(slices.Clone(s.Pages), func(p pageInfo) bool { return p.Last < from || p.First > to })
+}
+
+// A codec writes a page as JSON in gzip, whose checksum shows damage. It keeps its
+// compressors, which take a megabyte each to make.
+type codec struct{ writers sync.Pool }
+
+// maxPageBytes is far more than any page holds once it is unpacked.
+const maxPageBytes = 16 << 20
+
+func (c *codec) encode(v any) ([]byte, error) {
+	var out bytes.Buffer
+	w, _ := c.writers.Get().(*gzip.Writer)
+	if w == nil {
+		w = gzip.NewWriter(nil)
+	}
+	defer c.writers.Put(w)
+	w.Reset(&out)
+	err := errors.Join(json.NewEncoder(w).Encode(v), w.Close())
+	return out.Bytes(), err
+}
+
+func (c *codec) decode(raw []byte, v any) error {
+	r, err := gzip.NewReader(bytes.NewReader(raw))
+	if err != nil {
+		return err
+	}
+	text, err := io.ReadAll(io.LimitReader(r, maxPageBytes))
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(text, v)
+}
