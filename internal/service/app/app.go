@@ -64,6 +64,7 @@ type App struct {
 	mode   scaler.Mode
 	// platforms asks the providers which workers are alive.
 	platforms *platform.Monitor
+	journal   recorder
 
 	reloading sync.Mutex
 	parts     atomic.Pointer[parts]
@@ -99,6 +100,9 @@ func New(opts Options) (*App, error) {
 		if err := a.openScaler(cfg); err != nil {
 			return nil, a.inFile(err)
 		}
+	}
+	if err := a.openJournal(); err != nil {
+		return nil, a.inFile(err)
 	}
 	a.openLoop(cfg)
 	if err := a.apply(cfg); err != nil {
@@ -242,6 +246,7 @@ func (a *App) Close() {
 	a.reloading.Lock()
 	defer a.reloading.Unlock()
 	a.work.Wait()
+	a.closeJournal()
 	a.loop.Save(context.Background())
 	a.loop.Close()
 	a.parts.Load().closeExcept(&parts{})

@@ -27,7 +27,7 @@ func (a *App) Handler() http.Handler {
 	})
 	a.statusRoutes(r.With(keepBrowserLogin, httpx.RequireReadToken(readToken)))
 
-	write := r.With(keepBrowserLogin, httpx.RequireWriteToken(writeToken))
+	write := r.With(keepBrowserLogin, httpx.RequireWriteToken(writeToken), a.observeAfter)
 	write.Post("/-/reload", func(w http.ResponseWriter, _ *http.Request) {
 		if err := a.Reload(); err != nil {
 			httpx.Error(w, http.StatusBadRequest, err.Error())

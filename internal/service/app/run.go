@@ -31,6 +31,7 @@ func (a *App) Start(ctx context.Context) error {
 	}
 	restoring.Wait()
 
+	a.startJournal(ctx)
 	a.work.Go(func() {
 		for wait := time.Duration(0); sleep(ctx, wait); wait = syncInterval {
 			a.loop.Persist(ctx)
@@ -105,6 +106,7 @@ func (a *App) tick(ctx context.Context) {
 	}
 	a.record(ctx, r)
 	a.logAlerts(alerts)
+	a.observeTick()
 }
 
 // logAlerts logs each alert for people as it starts and ends, since the embedded

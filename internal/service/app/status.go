@@ -32,6 +32,7 @@ func (a *App) statusRoutes(r chi.Router) {
 		facts.FindQueues = req.URL.Query().Get("queues")
 		httpx.JSON(w, http.StatusOK, facts.Report())
 	})
+	r.Get("/api/v1/report", a.serveReport)
 	r.Get("/api/v1/targets/{name}/samples", func(w http.ResponseWriter, req *http.Request) {
 		name := chi.URLParam(req, "name")
 		a.freshen(req.Context())
@@ -80,7 +81,8 @@ func (a *App) facts() status.Facts {
 	p := a.parts.Load()
 	f := status.Facts{
 		Now: a.opts.Now(), Config: p.cfg, Watchers: p.watchers, Measures: a.opts.Exporter,
-		Alerts: *a.firing.Load(), Notices: a.notices(p.cfg), Rules: status.NewRuleResults(a.loop.TickedAt(), a.loop.Recorded),
+		Notices: append(a.notices(p.cfg), a.journalNotices()...),
+		Alerts:  *a.firing.Load(), Rules: status.NewRuleResults(a.loop.TickedAt(), a.loop.Recorded),
 	}
 	f.Reading, _ = a.history.Latest()
 	if err := a.reloadErr.Load(); err != nil {

@@ -167,11 +167,20 @@ func (f Facts) limiters() []Limiter {
 	return all
 }
 
-func (f Facts) targets(cutOff bool) []Target {
-	statuses := make(map[string]*scaler.Status, len(f.Targets))
-	for i, st := range f.Targets {
-		statuses[st.Name] = &f.Targets[i]
+func (f Facts) statuses() map[string]*scaler.Status {
+	byName := make(map[string]*scaler.Status, len(f.Targets))
+	for i := range f.Targets {
+		byName[f.Targets[i].Name] = &f.Targets[i]
 	}
+	return byName
+}
+
+func (f Facts) situation(c config.Target, st *scaler.Status, cutOff bool) situation {
+	return situation{Facts: &f, config: c, status: st, measured: value(f.Reading.targets[c.Name]), limiter: f.Reading.limiters[c.Limiter], cutOff: cutOff}
+}
+
+func (f Facts) targets(cutOff bool) []Target {
+	statuses := f.statuses()
 	all := make([]Target, len(f.Config.Targets))
 	byName := make(map[string]*Target, len(all))
 	for i, c := range f.Config.Targets {
@@ -242,7 +251,7 @@ func (f Facts) target(c config.Target, st *scaler.Status, cutOff bool) Target {
 			t.RestoredThresholdSeconds = new(c.Policy.RestoredThreshold.Seconds())
 		}
 	}
-	s := situation{Facts: &f, config: c, status: st, measured: m, limiter: f.Reading.limiters[c.Limiter], cutOff: cutOff}
+	s := f.situation(c, st, cutOff)
 	if st != nil {
 		var changedAt time.Time
 		if n := len(st.History); n > 0 {

@@ -41,7 +41,7 @@ func TestPageMarksTheLastKnownCount(t *testing.T) {
 	w.post("/api/v1/targets/worker/pause?for=90m", "")
 	b := startBrowser(t)
 	b.open(server.URL, 1100, 700, "light")
-	b.await(element(".events li span")+"?.innerText", "paused for 1 h 30 min")
+	b.await(element(".events li span")+"?.innerText.split(';')[0]", "paused for 1 h 30 min")
 	b.await(`document.querySelectorAll("figcaption .age").length`, "2")
 	b.await(workerLines, "1 1")
 	testenv.Eventually(t, time.Minute, "a few samples", func() bool { return len(w.samples("worker")) > 1 })

@@ -22,7 +22,7 @@ func TestReadTokenGuardsEveryView(t *testing.T) {
 	w.env["SPILLWAY_READ_TOKEN"] = "read"
 	w.start(run(app.External), oneTarget(""))
 	w.report()
-	for _, path := range []string{"/", "/api/v1/targets", "/api/v1/targets/worker/samples"} {
+	for _, path := range []string{"/", "/api/v1/targets", "/api/v1/targets/worker/samples", "/api/v1/report"} {
 		for token, want := range map[string]int{"": 401, "wrong": 401, "read": 200} {
 			if got := w.request(http.MethodGet, path, token, "").Code; got != want {
 				t.Errorf("GET %s with the token %q: %d, want %d", path, token, got, want)
@@ -193,24 +193,24 @@ func TestListsTheWorstQueues(t *testing.T) {
 }
 
 func TestDocsNameEveryField(t *testing.T) {
-	docs := testenv.ReadFile(t, "docs/status.md")
-	var visit func(reflect.Type)
-	visit = func(typ reflect.Type) {
-		switch typ.Kind() {
-		case reflect.Pointer, reflect.Slice:
-			visit(typ.Elem())
-		case reflect.Struct:
-			for field := range typ.Fields() {
-				if name := field.Tag.Get("json"); field.IsExported() && !strings.Contains(docs, "`"+name+"`") {
-					t.Errorf("docs/status.md does not name %q, of %s", name, typ)
-				} else if field.IsExported() {
-					visit(field.Type)
-				}
+	docsNameFields(t, "docs/status.md", reflect.TypeFor[status.Report]())
+	docsNameFields(t, "docs/status.md", reflect.TypeFor[status.Sample]())
+}
+
+func docsNameFields(t *testing.T, page string, typ reflect.Type) {
+	switch typ.Kind() {
+	case reflect.Pointer, reflect.Slice:
+		docsNameFields(t, page, typ.Elem())
+	case reflect.Struct:
+		for field := range typ.Fields() {
+			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+			if field.IsExported() && !field.Anonymous && !strings.Contains(testenv.ReadFile(t, page), "`"+name+"`") {
+				t.Errorf("%s does not name %q, of %s", page, name, typ)
+			} else if field.IsExported() {
+				docsNameFields(t, page, field.Type)
 			}
 		}
 	}
-	visit(reflect.TypeFor[status.Report]())
-	visit(reflect.TypeFor[status.Sample]())
 }
 
 // BenchmarkReport is the cost of one request, less the read of the sources.

@@ -13,12 +13,7 @@ import (
 func (r Report) Text(details bool) string {
 	var out strings.Builder
 	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
-	row := func(cells ...string) {
-		for i := range cells {
-			cells[i] = Printable(cells[i])
-		}
-		fmt.Fprintln(table, strings.Join(cells, "\t"))
-	}
+	row := rowsOf(table)
 	var parts int
 	endPart := func() {
 		if _ = table.Flush(); out.Len() > parts { // A Builder cannot fail.
@@ -88,6 +83,16 @@ func (r Report) Text(details bool) string {
 		endPart()
 	}
 	return strings.TrimSuffix(out.String(), "\n")
+}
+
+// rowsOf returns a function that adds a row to the table.
+func rowsOf(table *tabwriter.Writer) func(cells ...string) {
+	return func(cells ...string) {
+		for i := range cells {
+			cells[i] = Printable(cells[i])
+		}
+		fmt.Fprintln(table, strings.Join(cells, "\t"))
+	}
 }
 
 func whole(n int) string { return fmt.Sprint(n) }

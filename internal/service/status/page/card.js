@@ -12,7 +12,7 @@ const entriesFor = (list, t) => list.map((entry) => entry(t)).filter(Boolean);
 
 function newCard(name, open) {
   const node = byId("card").content.firstElementChild.cloneNode(true);
-  const card = { node, samples: [], buttons: [], part: (selector) => node.querySelector(selector) };
+  const card = { node, samples: [], history: newFeed(), buttons: [], part: (selector) => node.querySelector(selector) };
   node.dataset.target = name;
   node.open = open;
   show(card.part("h2"), name);
@@ -30,7 +30,7 @@ function showSummary(card) {
   show(card.part(".sentence"), t.summary, age(report.at, "\u2002as of "));
 }
 
-// showBody fills a card, and fetches its samples, only while it can be seen.
+// showBody fills a card, and fetches its history, only while it can be seen.
 function showBody(card) {
   if (!card.node.open || card.node.hidden) return;
   const t = card.target;
@@ -42,11 +42,11 @@ function showBody(card) {
   show(card.part(".lines"), ...entriesFor(cardLines, t).map((line) => el("p", {}, line)));
   showCaptions(card);
   showQueues(card.part(".queues"), t);
-  showEvents(card.part(".events"), "Recent decisions", t.events);
   show(card.part(".facts"), [`${t.policy} policy`, t.limiter && `limiter ${t.limiter}`, t.source && `source ${t.source}`, t.pool === "log" ? "decisions are only logged" : t.pool].filter(Boolean).join(" · "));
   card.buttons = scales ? entriesFor(cardButtons, t) : [];
   show(card.part(".buttons"), ...card.buttons.map((b) => el("button", { type: "button" }, b.label)));
-  showCharts(card);
+  updateHistory(card);
+  showSamples(card);
 }
 
 function showCaptions({ target: t, part }) {

@@ -1,7 +1,7 @@
 // A list of events.
 
 function showEvents(box, title, events) {
-  show(box, el("h3", {}, title), events.length ? el("ol", { tabindex: 0 }, ...events.map(eventItem)) : el("p", { class: "muted" }, "None yet."));
+  show(box, el("h3", {}, title), events.length ? el("ol", { tabindex: 0 }, ...events.map(eventItem)) : el("p", { class: "muted" }, "None."));
 }
 
 function eventItem(e) {

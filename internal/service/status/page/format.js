@@ -3,6 +3,8 @@
 const number = (n) => (n === null ? "–" : n.toLocaleString("en", { maximumFractionDigits: n < 10 ? 1 : 0 }));
 const plural = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 const percent = (ratio) => (ratio === null ? number(null) : `${number(Math.round(ratio * 100))}%`);
+// amount has two decimals, or two figures of what would otherwise look like nothing.
+const amount = (n) => n.toLocaleString("en", n > 0 && n < 0.1 ? { maximumSignificantDigits: 2 } : { minimumFractionDigits: 2, maximumFractionDigits: 2 });
 const words = (name) => name.replaceAll("_", " ");
 
 // duration writes what human.Seconds does, which made the durations in the sentences.

@@ -32,6 +32,8 @@ byId("filter").addEventListener("input", () => {
   clearTimeout(typingPause);
   typingPause = setTimeout(refresh, 200);
 });
+byId("period").addEventListener("change", () => report && applyFilter());
+byId("report").addEventListener("toggle", updateUsageTable);
 byId("log-in").addEventListener("click", askForReadToken);
 addEventListener("resize", () => [...cards.values()].filter((card) => card.node.open).forEach(drawCharts));
 document.addEventListener("visibilitychange", showFreshness);

@@ -38,4 +38,5 @@ function applyFilter() {
     showBody(card);
   }
   show(byId("shown"), shown === cards.size ? plural(shown, "target") : `${shown} of ${cards.size}`);
+  updateUsageTable();
 }
