@@ -75,7 +75,8 @@ groups:
           policy: step
         expr: spillway_target_last_scale_up_timestamp_seconds + spillway_target_alert_interval_seconds > time()
 
-      # Late: one worker at once, and another after each interval.
+      # Late: one worker at once, and another after each interval. A scale-up also cancels
+      # a drain, so here and under "rate" a pool that drains has room even at its maximum.
       - record: target:spillway_proposed:workers
         labels:
           policy: step
@@ -84,7 +85,7 @@ groups:
           count_values by (target) ("revision",
             spillway_target_revision
             and on (target) target:spillway_late:seconds
-            and spillway_target_workers < spillway_target_max_workers
+            and (spillway_target_workers < spillway_target_max_workers or spillway_target_draining_workers)
             and spillway_target_held == 0
             and on (target) spillway_target_policy_info{policy="step", signal="queue"}
             unless (spillway_target_depth > 0 and ignoring (policy) target:spillway_next_step:timestamp_seconds)
@@ -108,11 +109,12 @@ groups:
 
       # Policy "rate". The exporter's model says how many workers a pool needs, in
       # spillway_target_needed_workers. The rules say when to go there.
+      # Workers that are being drained are no capacity.
       - record: target:spillway_workers:max
         labels:
           policy: rate
         expr: |
-          max by (target) (spillway_target_workers)
+          max by (target) (spillway_target_workers - spillway_target_draining_workers or spillway_target_workers)
           and on (target) spillway_target_policy_info{policy="rate", signal="queue"}
 
       # A target that has no model, as with "source: external", is sized by its latency
@@ -227,7 +229,8 @@ groups:
         expr: |
           count_values by (target) ("revision",
             spillway_target_revision and on (target) target:spillway_grow_to:workers
-            and spillway_target_held == 0 and spillway_target_workers < spillway_target_max_workers
+            and spillway_target_held == 0
+            and (spillway_target_workers < spillway_target_max_workers or spillway_target_draining_workers)
           ) * 0 + on (target) group_left () target:spillway_grow_to:workers
 
       # Shrink to the need or, at once, to the maximum.
@@ -586,11 +589,11 @@ groups:
           description: Jobs of the target {{ $labels.target }} have been late for five minutes or more, with a wait of {{ $value | humanizeDuration }}.
           runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayjobslate
 
-      # The count that a platform is really set to.
+      # The count that a platform is really set to, less the workers that are being drained.
       - record: target:spillway_asked:workers
         expr: |
           min by (target) (
-            spillway_target_workers
+            (spillway_target_workers - spillway_target_draining_workers or spillway_target_workers)
             unless ignoring (pool) spillway_target_pool_info{pool="log"}
             unless ignoring (target, mode) spillway_scaler_mode_info{mode="dry_run"}
           )
@@ -748,6 +751,16 @@ groups:
           summary: Spillway cannot read or change a worker count.
           description: Calls to the provider of the target {{ $labels.target }} keep failing. The scaler's log and status page give the error.
           runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayproviderfailing
+
+      - alert: SpillwayDrainFailing
+        expr: min by (target) (spillway_target_drain_up) == 0
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: Spillway cannot drain or restart a worker.
+          description: The drain of the target {{ $labels.target }} keeps failing, so workers may be quiet, or go with their jobs. The scaler's log and status page give the error.
+          runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwaydrainfailing
 
       - alert: SpillwayOverdueWithoutWorkers
         expr: |

@@ -48,7 +48,10 @@ func (a *abandoned) sync(records map[string][]byte, targets map[string]*target, 
 				record.extra = max(record.extra, st.Intent.Workers-st.Baseline)
 			}
 		}
-		if record.extra > 0 {
+		if quiet := record.state.mayBeQuiet(); len(quiet) > 0 {
+			record.extra = max(record.extra, len(quiet))
+			logger.Warn("A target was removed in mid-drain: restart its quiet workers by hand", "target", name, "workers", quiet)
+		} else if record.extra > 0 {
 			logger.Warn("A target was removed in mid-event, and nothing will scale it down",
 				"target", name, "pool", pool, "workers", record.state.Workers, "baseline", record.state.Baseline)
 		}

@@ -1,6 +1,7 @@
 package scaler
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,12 +42,15 @@ func (t *target) decide(ctx context.Context, d decision) *Result {
 			return storeRefusal(err)
 		}
 	}
+	if refusal == nil && st.Drain != nil && d.action == scaleUp {
+		d, st, refusal = t.cancelDrainFor(ctx, d, st)
+	}
 	var workers int
 	if refusal == nil {
 		workers, refusal = t.countFor(d, st, t.now())
 	}
 	if refusal == nil {
-		refusal = t.checkBudgets(ctx, d, st, workers)
+		refusal = cmp.Or(t.checkDrain(d, st, workers), t.checkBudgets(ctx, d, st, workers))
 	}
 	if refusal != nil {
 		return refusal
@@ -61,6 +65,9 @@ func (t *target) decide(ctx context.Context, d decision) *Result {
 	}
 	if refusal != nil {
 		return refusal
+	}
+	if d.action == scaleDown && t.drains() {
+		return t.beginDrain(ctx, d, next)
 	}
 	return t.act(ctx, d, next)
 }
@@ -93,12 +100,13 @@ func (t *target) act(ctx context.Context, d decision, st state) *Result {
 	now := t.now()
 	deadline := now.Add(t.timeout())
 	intent := providerWrite{Workers: workers, Rate: t.Policy.Kind == policyRate, Pin: st.pinned(now), Reason: reason, At: now, Until: deadline.Add(leaseMargin)}
+	intent.Removal = d.removal
 	st.Intent = &intent
 	if err := t.save(ctx, st); err != nil {
 		return storeRefusal(err)
 	}
 
-	callErr := t.call(ctx, d.action, deadline, Change{
+	callErr := t.call(ctx, d, deadline, Change{
 		Target: t.Name, Workers: workers, Previous: st.Workers,
 		Baseline: st.Baseline, Depth: st.depthAt(workers), Policy: t.Policy.Kind,
 	})
@@ -123,7 +131,7 @@ func (t *target) act(ctx context.Context, d decision, st state) *Result {
 	return &Result{Outcome: outcomeApplied, Reason: fmt.Sprintf("from %d to %d: %s", st.Workers, workers, reason)}
 }
 
-func (t *target) call(ctx context.Context, action direction, deadline time.Time, change Change) error {
+func (t *target) call(ctx context.Context, d decision, deadline time.Time, change Change) error {
 	// Past the deadline another replica may take over, so no call may begin.
 	left := deadline.Sub(t.now())
 	if left <= 0 {
@@ -131,11 +139,13 @@ func (t *target) call(ctx context.Context, action direction, deadline time.Time,
 	}
 	ctx, cancel := context.WithTimeout(ctx, left)
 	defer cancel()
-	switch {
+	switch remover, chooses := t.Provider.(WorkerRemover); {
 	case t.Provider == nil:
 		return nil
-	case action == scaleUp:
+	case d.action == scaleUp:
 		return t.Provider.ScaleUp(ctx, change)
+	case chooses && d.removal != nil && len(d.removal.Names) > 0:
+		return remover.RemoveWorkers(ctx, change, d.removal.Names)
 	}
 	return t.Provider.ScaleDown(ctx, change)
 }

@@ -16,30 +16,33 @@ const (
 type Outcome string
 
 const (
-	outcomeApplied      Outcome = "applied"
-	outcomeIgnored      Outcome = "ignored"
-	outcomeInvalid      Outcome = "invalid"
-	outcomeHeartbeat    Outcome = "heartbeat"
-	outcomeDemand       Outcome = "demand"
-	outcomeUnknown      Outcome = "unknown_target"
-	outcomeDisabled     Outcome = "disabled"
-	outcomeWrongHost    Outcome = "wrong_host"
-	outcomeStale        Outcome = "stale_revision"
-	outcomeOldEvidence  Outcome = "old_evidence"
-	outcomeTooSoon      Outcome = "too_soon"
-	outcomeAtMaximum    Outcome = "at_maximum"
-	outcomeAtMinimum    Outcome = "at_minimum"
-	outcomeOverBudget   Outcome = "over_budget"
-	outcomeNoChange     Outcome = "no_change"
-	outcomeManualChange Outcome = "manual_change"
-	outcomePaused       Outcome = "paused"
-	outcomeHandsOff     Outcome = "hands_off"
-	outcomeMaintenance  Outcome = "maintenance"
-	outcomeBusy         Outcome = "busy"
-	outcomeFailed       Outcome = "provider_failed"
-	outcomeRejected     Outcome = "provider_rejected"
-	outcomeStoreDown    Outcome = "state_unavailable"
-	outcomeUnreadable   Outcome = "state_unreadable"
+	outcomeApplied        Outcome = "applied"
+	outcomeDrainStarted   Outcome = "drain_started"
+	outcomeDrainCancelled Outcome = "drain_cancelled"
+	outcomeDraining       Outcome = "draining"
+	outcomeIgnored        Outcome = "ignored"
+	outcomeInvalid        Outcome = "invalid"
+	outcomeHeartbeat      Outcome = "heartbeat"
+	outcomeDemand         Outcome = "demand"
+	outcomeUnknown        Outcome = "unknown_target"
+	outcomeDisabled       Outcome = "disabled"
+	outcomeWrongHost      Outcome = "wrong_host"
+	outcomeStale          Outcome = "stale_revision"
+	outcomeOldEvidence    Outcome = "old_evidence"
+	outcomeTooSoon        Outcome = "too_soon"
+	outcomeAtMaximum      Outcome = "at_maximum"
+	outcomeAtMinimum      Outcome = "at_minimum"
+	outcomeOverBudget     Outcome = "over_budget"
+	outcomeNoChange       Outcome = "no_change"
+	outcomeManualChange   Outcome = "manual_change"
+	outcomePaused         Outcome = "paused"
+	outcomeHandsOff       Outcome = "hands_off"
+	outcomeMaintenance    Outcome = "maintenance"
+	outcomeBusy           Outcome = "busy"
+	outcomeFailed         Outcome = "provider_failed"
+	outcomeRejected       Outcome = "provider_rejected"
+	outcomeStoreDown      Outcome = "state_unavailable"
+	outcomeUnreadable     Outcome = "state_unreadable"
 )
 
 // retryable says whether the same alert, sent again soon, could fare better.
@@ -65,4 +68,6 @@ type decision struct {
 	workers    *int
 	measuredAt time.Time
 	reason     string
+	// removal is set only in the decision with which a drain lowers the count.
+	removal *removal
 }

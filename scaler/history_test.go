@@ -29,6 +29,7 @@ func TestPromises(t *testing.T) {
 	testenv.Slow(t, "seconds for its histories")
 	t.Run("one pool", onePoolHistories)
 	t.Run("budgets and pins", sharedHistories)
+	t.Run("drains", drainHistories)
 }
 
 func onePoolHistories(t *testing.T) {

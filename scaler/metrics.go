@@ -13,6 +13,7 @@ type metrics struct {
 	active, mode, pipelineUp, heartbeat, abandoned       metric.Family
 	policyInfo, poolInfo, limiterInfo, holdInfo          metric.Family
 	providerUp, stateUp, held, revision                  metric.Family
+	draining, drainUp                                    metric.Family
 	workers, baseline, depth, min, max, lastUp, lastMove metric.Family
 	pinned, shrinkTo, budgetHold, perWorker, limit, used metric.Family
 }
@@ -51,6 +52,9 @@ func newMetrics() *metrics {
 		max:         target("spillway_target_max_workers", "Highest count that Spillway may write now."),
 		lastUp:      target("spillway_target_last_scale_up_timestamp_seconds", "When Spillway last added workers; 0 if never."),
 		lastMove:    target("spillway_target_last_action_timestamp_seconds", "When Spillway last changed the count; 0 if never."),
+
+		draining: target("spillway_target_draining_workers", "Workers that a drain is to remove. They are part of the count."),
+		drainUp:  target("spillway_target_drain_up", "Whether the last step of a drain worked."),
 
 		pinned:     target("spillway_target_pinned_workers", "The count at which a person has pinned the target."),
 		shrinkTo:   target("spillway_target_shrink_to_workers", "The count that a pin or a budget asks the target to come down to."),
@@ -134,6 +138,12 @@ func (m *metrics) collectTarget(ch chan<- prometheus.Metric, t Status) {
 	}
 	if t.shrinkTo != nil {
 		ch <- m.shrinkTo.Of(float64(*t.shrinkTo), t.Name)
+	}
+	if t.Drain.Active {
+		ch <- m.draining.Of(float64(t.Workers-t.Drain.To), t.Name)
+	}
+	if t.Drain.Active || t.Drain.Error != "" {
+		ch <- m.drainUp.Of(metric.Bool(t.Drain.Error == ""), t.Name)
 	}
 	ch <- m.revision.Of(float64(t.Revision), t.Name)
 	ch <- m.workers.Of(float64(t.Workers), t.Name)

@@ -148,6 +148,7 @@ func (s *Scaler) Sync(ctx context.Context) {
 			continue
 		}
 		wg.Go(func() {
+			defer s.stepDrain(ctx, t, floor)
 			defer s.followPin(ctx, t) // It takes the lock for itself.
 			defer t.unlock()
 			t.refresh(ctx, records)
@@ -215,6 +216,10 @@ func (s *Scaler) report(t *target, d decision, r *Result) Result {
 	switch r.Outcome {
 	case outcomeApplied:
 		message = "Scaled"
+	case outcomeDrainStarted:
+		message = "Began a drain"
+	case outcomeDrainCancelled:
+		message = "Cancelled a drain"
 	case outcomeFailed, outcomeRejected, outcomeStoreDown, outcomeUnreadable:
 		level = slog.LevelError
 	case outcomeInvalid, outcomeUnknown, outcomeOldEvidence:

@@ -66,6 +66,12 @@ type state struct {
 	// InDoubt holds recent writes that got no answer, and may yet land.
 	InDoubt []providerWrite `json:"doubts,omitzero"`
 
+	// Drain is a scale-down that waits for jobs, and Quiet the workers that it or an earlier one
+	// has picked. NoDrainUntil follows a drain that the provider failed to complete.
+	Drain        *drainState   `json:"drain,omitzero"`
+	Quiet        []quietWorker `json:"quiet,omitzero"`
+	NoDrainUntil time.Time     `json:"no_drain_until,omitzero"`
+
 	Backoff *backoff `json:"backoff,omitzero"`
 	Ceiling *ceiling `json:"ceiling,omitzero"`
 	Pause   *pause   `json:"pause,omitzero"`
@@ -81,6 +87,8 @@ type providerWrite struct {
 	Reason  string    `json:"reason"`
 	At      time.Time `json:"at"`
 	Until   time.Time `json:"until"`
+	// Removal is set if a drain makes the call.
+	Removal *removal `json:"removal,omitzero"`
 }
 
 type backoff struct {
@@ -103,7 +111,8 @@ type pause struct {
 type Event struct {
 	At time.Time `json:"at"`
 	// Kind is scale_up, scale_down, manual_change, adopted, restarted, failed,
-	// ceiling, paused, resumed, pinned, unpinned or budget_hold.
+	// ceiling, paused, resumed, pinned, unpinned, budget_hold, drain_started,
+	// drain_cancelled, drain_timeout or worker_restarted.
 	Kind   string `json:"kind"`
 	From   int    `json:"from"`
 	To     int    `json:"to"`
@@ -170,6 +179,7 @@ func (st state) observed(live int, now time.Time, p Policy) state {
 	if live == 0 {
 		reason = "someone else set the count to 0, which means maintenance: hands off"
 	}
+	st = st.drainAfter(live, nil, now)
 	st = st.unpinned(now, "someone else changed the count, which ends the pin").withEvent(now, "manual_change", live, reason)
 	st.Workers, st.Baseline, st.Depth, st.HandsOff = live, live, 0, live == 0
 	st.ManualAt, st.InDoubt, st.SetByRate, st.SetByPin = now, nil, false, false
@@ -196,7 +206,7 @@ func (st state) applied(w providerWrite, now time.Time) state {
 	if st.SetByPin = w.Pin; action == scaleUp && !w.Pin {
 		st.LastUp = now
 	}
-	st = st.withEvent(now, string(action), w.Workers, w.Reason)
+	st = st.drainAfter(w.Workers, w.Removal, now).withEvent(now, string(action), w.Workers, w.Reason)
 	st.Depth = st.depthAt(w.Workers)
 	st.Workers, st.LastAction, st.HandsOff = w.Workers, now, false
 	st.Intent, st.Backoff, st.SetByRate, st.Forgotten = nil, nil, w.Rate, false

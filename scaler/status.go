@@ -3,6 +3,8 @@ package scaler
 import (
 	"slices"
 	"time"
+
+	"github.com/spillway/spillway/internal/base/drain"
 )
 
 // A Status is what a scaler knows of a target.
@@ -38,6 +40,8 @@ type Status struct {
 	BudgetHold *BudgetHold
 	// shrinkTo is the count that a pin or a budget asks the rules to bring it down to, if any.
 	shrinkTo *int
+	// Drain is for Spillway's own commands.
+	Drain drain.Status
 	// ProviderError and StateError are empty while all is well.
 	ProviderError, StateError string
 
@@ -69,7 +73,7 @@ func (t *target) status(budgetHold *BudgetHold) Status {
 		Name: t.Name, Pool: t.Pool, Limiter: t.Limiter, Policy: t.Policy,
 		Known: st.CountKnown, Revision: st.Revision, Workers: st.Workers, Baseline: st.Baseline, Depth: st.Depth,
 		MinWorkers: b.min, MaxWorkers: b.max, LastScaleUp: st.LastUp, LastAction: st.LastAction,
-		History: st.History,
+		Drain: t.drainStatus(st, v.drain), History: st.History,
 	}
 	s.Hold, s.HoldUntil = hold(st, now)
 	if s.Paused = st.paused(now); s.Paused {

@@ -4,7 +4,10 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
+
+	"github.com/spillway/spillway/internal/base/drain"
 )
 
 // A Target is a pool of workers that the scaler looks after.
@@ -33,6 +36,9 @@ type Target struct {
 	// Refresh is how often the provider is read, to notice a person's change.
 	// Zero means 15 seconds.
 	Refresh time.Duration
+
+	// Drain makes its scale-downs wait for jobs. It is for Spillway's own commands.
+	Drain drain.Config
 
 	// Inherit, if set, is asked once for an event that another autoscaler began.
 	Inherit func(context.Context) (*Inherited, error)
@@ -68,6 +74,8 @@ type cache struct {
 	locked chan struct{}
 	// dryRunCount is the simulated count of a dry run. It needs the lock.
 	dryRunCount dryRunCount
+	// stepping is set during a step of a drain, most of which needs no lock.
+	stepping atomic.Bool
 
 	mu       sync.Mutex
 	snapshot snapshot
@@ -90,6 +98,8 @@ type snapshot struct {
 	confirmedAt time.Time
 	// neighbourReadAt is when it was last read because another target was about to grow.
 	neighbourReadAt time.Time
+	// drain is from the last step of a drain.
+	drain drainView
 	// logged is the last result that was logged in full, at loggedAt.
 	logged   string
 	loggedAt time.Time

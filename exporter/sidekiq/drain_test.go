@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/spillway/spillway/exporter/internal/redistest"
 	"github.com/spillway/spillway/internal/base/drain"
 )
 
@@ -33,7 +35,10 @@ func TestListsProcessesForADrain(t *testing.T) {
 }
 
 func TestSignalsAreSentOnceAndLapse(t *testing.T) {
-	s, src := newStore(t, namespaced())
+	s, _ := newStore(t, namespaced())
+	// These are the rights that docs/sources.md names.
+	redistest.Do(t, s.r, "ACL", "SETUSER", "spillway", "on", ">pw", "~*", "+@read", "+time", "+select", "+multi", "+exec", "+lpush", "+lrem", "+expire")
+	src := s.kind().Open(t, strings.Replace(s.r.URL, "://", "://spillway:pw@", 1), false)
 	stopper, ids, key := src.(drain.Source).DrainSystem().(drain.Stopper), []string{"host:1:abc"}, "shop:host:1:abc-signals"
 	want := func(err error, signals ...string) {
 		t.Helper()

@@ -272,3 +272,22 @@ tests:
       - {series: 'spillway_target_queue_latency_seconds{target="w", queue="slow"}', values: '600x60'}
     alert_rule_test:
       - {eval_time: 400s, alertname: SpillwayAtMaximumAndLate, exp_alerts: []}
+
+  - name: a drain that fails, and whose workers are not missing
+    interval: 10s
+    input_series:
+      - {series: 'spillway_target_drain_up{target="w"}', values: '0x30'}
+      - {series: 'spillway_target_workers{target="w"}', values: '2x30'}
+      - {series: 'spillway_target_draining_workers{target="w"}', values: '2x30'}
+      - {series: 'spillway_target_alive_workers{target="w"}', values: '0x30'}
+    alert_rule_test:
+      - {eval_time: 110s, alertname: SpillwayDrainFailing, exp_alerts: []}
+      - {eval_time: 300s, alertname: SpillwayWorkersMissing, exp_alerts: []}
+      - eval_time: 120s
+        alertname: SpillwayDrainFailing
+        exp_alerts:
+          - exp_labels: {target: w, severity: warning}
+            exp_annotations:
+              summary: Spillway cannot drain or restart a worker.
+              description: The drain of the target w keeps failing, so workers may be quiet, or go with their jobs. The scaler's log and status page give the error.
+              runbook_url: "https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwaydrainfailing"

@@ -601,3 +601,26 @@ tests:
         exp_alerts:
           - exp_labels: {target: w, revision: "7", policy: rate, spillway_action: scale_up}
             exp_annotations: {summary: Add workers., workers: "1"}
+
+  - name: workers that are being drained are no capacity, even at the maximum
+    interval: 10s
+    input_series:
+      - {series: 'spillway_target_policy_info{target="w", policy="rate", signal="queue"}', values: '1x9'}
+      - {series: 'spillway_target_revision{target="w"}', values: '7x9'}
+      - {series: 'spillway_target_held{target="w"}', values: '0x9'}
+      - {series: 'spillway_target_workers{target="w"}', values: '20x9'}
+      - {series: 'spillway_target_draining_workers{target="w"}', values: '12x9'}
+      - {series: 'spillway_target_min_workers{target="w"}', values: '1x9'}
+      - {series: 'spillway_target_max_workers{target="w"}', values: '20x9'}
+      - {series: 'spillway_target_last_action_timestamp_seconds{target="w"}', values: '-1000x9'}
+      - {series: 'spillway_target_latency_seconds{target="w"}', values: '0x9'}
+      - {series: 'spillway_target_needed_workers{target="w"}', values: '8 9'}
+      - {series: 'spillway_target_sizing_info{target="w", basis="load"}', values: '1x9'}
+    alert_rule_test:
+      - {eval_time: 0s, alertname: SpillwayScaleUp, exp_alerts: []}
+      - {eval_time: 0s, alertname: SpillwayScaleDown, exp_alerts: []}
+      - eval_time: 10s
+        alertname: SpillwayScaleUp
+        exp_alerts:
+          - exp_labels: {target: w, revision: "7", policy: rate, spillway_action: scale_up}
+            exp_annotations: {summary: Add workers., workers: "9"}

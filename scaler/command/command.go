@@ -36,6 +36,9 @@ type Config struct {
 	Dir string `yaml:"dir"`
 	// Timeout bounds each run. The default is 10s.
 	Timeout time.Duration `yaml:"timeout"`
+	// RemoveBy says that ScaleDown removes the workers in $SPILLWAY_REMOVE, and how they
+	// are to be named there: "host", or "process" for host:pid.
+	RemoveBy string `yaml:"remove_by"`
 }
 
 // secretVariable matches a variable whose value is masked in a command's
@@ -47,18 +50,20 @@ type provider struct {
 	env, secrets                []string
 	dir, identity               string
 	timeout                     remote.Timeout
+	removeBy                    remote.RemoveBy
 	log                         *slog.Logger
 }
 
 // New checks cfg and returns its provider. It runs nothing.
 func New(cfg Config, log *slog.Logger) (scaler.Provider, error) {
 	p := &provider{dir: cfg.Dir, identity: identity(cfg), log: log}
-	var errs [5]error
+	var errs [6]error
 	p.workers, errs[0] = child.Resolve("workers", cfg.Workers, cfg.Dir)
 	p.scaleUp, errs[1] = child.Resolve("scale_up", cfg.ScaleUp, cfg.Dir)
 	p.scaleDown, errs[2] = child.Resolve("scale_down", cfg.ScaleDown, cfg.Dir)
 	p.env, errs[3] = child.Env(cfg.Env)
 	p.timeout, errs[4] = remote.NewTimeout(cfg.Timeout)
+	p.removeBy, errs[5] = remote.NewRemoveBy(cfg.RemoveBy)
 	if err := cmp.Or(errs[:]...); err != nil {
 		return nil, err
 	}
@@ -92,14 +97,20 @@ func (p *provider) Workers(ctx context.Context) (int, error) {
 }
 
 func (p *provider) ScaleUp(ctx context.Context, change scaler.Change) error {
-	return p.scale(ctx, "scale_up", p.scaleUp, change)
+	return p.scale(ctx, "scale_up", p.scaleUp, change, nil)
 }
 
 func (p *provider) ScaleDown(ctx context.Context, change scaler.Change) error {
-	return p.scale(ctx, "scale_down", p.scaleDown, change)
+	return p.RemoveWorkers(ctx, change, nil)
 }
 
-func (p *provider) scale(ctx context.Context, action string, args []string, change scaler.Change) error {
+func (p *provider) WorkerOf(host string, pid int) string { return p.removeBy.WorkerOf(host, pid) }
+
+func (p *provider) RemoveWorkers(ctx context.Context, change scaler.Change, workers []string) error {
+	return p.scale(ctx, "scale_down", p.scaleDown, change, workers)
+}
+
+func (p *provider) scale(ctx context.Context, action string, args []string, change scaler.Change, remove []string) error {
 	stdout, err := p.run(ctx, args, []string{
 		"SPILLWAY_ACTION=" + action,
 		"SPILLWAY_TARGET=" + change.Target,
@@ -108,6 +119,7 @@ func (p *provider) scale(ctx context.Context, action string, args []string, chan
 		"SPILLWAY_BASELINE=" + strconv.Itoa(change.Baseline),
 		"SPILLWAY_DEPTH=" + strconv.Itoa(change.Depth),
 		"SPILLWAY_POLICY=" + change.Policy,
+		"SPILLWAY_REMOVE=" + strings.Join(remove, " "),
 	})
 	if err != nil {
 		return fmt.Errorf("the %s command: %w", action, err)

@@ -195,3 +195,24 @@ func TestIdentity(t *testing.T) {
 		[]scaler.Provider{open(t, config(t, "cat count"))},
 		[]scaler.Provider{open(t, config(t, "cat count"))}) // In another directory.
 }
+
+func TestTellsWhichWorkersToRemove(t *testing.T) {
+	cfg := config(t, `echo "[$SPILLWAY_REMOVE]" >got`)
+	for by, want := range map[string]string{"": "", "Host": "box-1", "process": "box-1:42"} {
+		cfg.RemoveBy = by
+		remover := open(t, cfg).(scaler.WorkerRemover)
+		if got, unsafe := remover.WorkerOf("box-1", 42), remover.WorkerOf("a; $(b)", 42)+remover.WorkerOf("-rf", 42); got != want || unsafe != "" {
+			t.Errorf("by %q the names are %q and %q, want %q and none", by, got, unsafe, want)
+		}
+	}
+	p := open(t, cfg)
+	if err := p.(scaler.WorkerRemover).RemoveWorkers(t.Context(), providertest.Move(3, 1), []string{"a", "b"}); err != nil || read(cfg, "got") != "[a b]" {
+		t.Errorf("got %s, %v", read(cfg, "got"), err)
+	}
+	if err := p.ScaleDown(t.Context(), providertest.Move(3, 1)); err != nil || read(cfg, "got") != "[]" {
+		t.Errorf("without names: got %s, %v", read(cfg, "got"), err)
+	}
+	cfg.RemoveBy = "pod"
+	_, err := command.New(cfg, slog.New(slog.DiscardHandler))
+	providertest.WantError(t, err, "host or process")
+}

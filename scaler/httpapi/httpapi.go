@@ -24,24 +24,29 @@ type Config struct {
 	Token string `yaml:"token"`
 	// Timeout bounds each request. The default is 10s.
 	Timeout time.Duration `yaml:"timeout"`
+	// RemoveBy says that scale_down removes the workers in its body's "remove", and how they
+	// are to be named there: "host", or "process" for host:pid.
+	RemoveBy string `yaml:"remove_by"`
 }
 
 type provider struct {
-	base    *url.URL
-	token   string
-	timeout remote.Timeout
-	client  *http.Client
-	log     *slog.Logger
+	base     *url.URL
+	token    string
+	timeout  remote.Timeout
+	removeBy remote.RemoveBy
+	client   *http.Client
+	log      *slog.Logger
 }
 
 // request is the body of a write.
 type request struct {
-	Target   string `json:"target"`
-	Workers  int    `json:"workers"`
-	Previous int    `json:"previous_workers"`
-	Baseline int    `json:"baseline"`
-	Depth    int    `json:"depth"`
-	Policy   string `json:"policy"`
+	Target   string   `json:"target"`
+	Workers  int      `json:"workers"`
+	Previous int      `json:"previous_workers"`
+	Baseline int      `json:"baseline"`
+	Depth    int      `json:"depth"`
+	Policy   string   `json:"policy"`
+	Remove   []string `json:"remove,omitempty"`
 }
 
 // New checks cfg and returns its provider. It makes no request.
@@ -58,12 +63,16 @@ func New(cfg Config, log *slog.Logger) (scaler.Provider, error) {
 	if err != nil {
 		return nil, err
 	}
+	removeBy, err := remote.NewRemoveBy(cfg.RemoveBy)
+	if err != nil {
+		return nil, err
+	}
 	client := &http.Client{
 		Timeout: time.Duration(timeout),
 		// A redirect would carry the token along, or turn a POST into a GET that succeeds.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
-	return &provider{base: base, token: token, timeout: timeout, client: client, log: log}, nil
+	return &provider{base: base, token: token, timeout: timeout, removeBy: removeBy, client: client, log: log}, nil
 }
 
 // Identity tells the scaler which pool this is.
@@ -85,16 +94,23 @@ func (p *provider) Workers(ctx context.Context) (int, error) {
 }
 
 func (p *provider) ScaleUp(ctx context.Context, change scaler.Change) error {
-	return p.scale(ctx, "scale_up", change)
+	return p.scale(ctx, "scale_up", change, nil)
 }
 
 func (p *provider) ScaleDown(ctx context.Context, change scaler.Change) error {
-	return p.scale(ctx, "scale_down", change)
+	return p.RemoveWorkers(ctx, change, nil)
 }
 
-func (p *provider) scale(ctx context.Context, action string, c scaler.Change) error {
+func (p *provider) WorkerOf(host string, pid int) string { return p.removeBy.WorkerOf(host, pid) }
+
+func (p *provider) RemoveWorkers(ctx context.Context, change scaler.Change, workers []string) error {
+	return p.scale(ctx, "scale_down", change, workers)
+}
+
+func (p *provider) scale(ctx context.Context, action string, c scaler.Change, remove []string) error {
 	body, err := json.Marshal(request{
 		Target: c.Target, Workers: c.Workers, Previous: c.Previous, Baseline: c.Baseline, Depth: c.Depth, Policy: c.Policy,
+		Remove: remove,
 	})
 	if err != nil {
 		return err

@@ -155,3 +155,17 @@ func TestIdentity(t *testing.T) {
 		at("https://localhost/a", "https://LOCALHOST:443/a/", "http://localhost//a"),
 		at("https://localhost/b"), at("https://localhost:8443/a"), at("https://127.0.0.1/a"))
 }
+
+func TestTellsWhichWorkersToRemove(t *testing.T) {
+	got := make(chan string, 1)
+	p := open(t, 0, func(_ http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		got <- r.RequestURI + " " + string(body)
+	})
+	if err := p.(scaler.WorkerRemover).RemoveWorkers(t.Context(), providertest.Move(3, 1), []string{"a", "b"}); err != nil {
+		t.Fatal(err)
+	}
+	if request := <-got; !strings.HasPrefix(request, "/pool/scale_down ") || !strings.HasSuffix(request, `,"remove":["a","b"]}`) {
+		t.Errorf("got %s", request)
+	}
+}

@@ -65,6 +65,7 @@ func defineSimulate(cmd *kingpin.CmdClause, p *program) func(context.Context) er
 	number(s, cmd.Flag("max-workers", "Largest pool.").IsSetByUser(&s.maxSet), setting.Int, &o.MaxWorkers)
 	number(s, cmd.Flag("latency-threshold", "Wait beyond which a job is late."), setting.Duration, &o.LatencyThreshold)
 	number(s, cmd.Flag("on-time", "Share of the jobs that are to start within that threshold."), setting.ParseShare, &o.OnTime)
+	number(s, cmd.Flag("drain-timeout", "Longest time for which Spillway lets a worker finish its jobs before a scale-down."), setting.Duration, &o.DrainTimeout)
 	number(s, cmd.Flag("warm-up", "Start of each load that is left out of the figures."), setting.Duration, &o.WarmUp)
 	number(s, cmd.Flag("poll-interval", "Time between evaluations of Spillway's rules."), setting.Duration, &o.Tick)
 	cmd.Flag("seed", "Seed of all that is random.").Default("1").Uint64Var(&o.Seed)
@@ -191,6 +192,7 @@ func (s *simulation) takeTarget() error {
 		}
 		o := &s.report.Options
 		s.target, o.Target, o.Tick, o.LatencyThreshold = t.Name, t.Policy, cfg.PollInterval, t.Policy.LatencyThreshold
+		o.DrainTimeout = t.DrainTimeout
 		if t.Policy.Kind == sim.Rate {
 			o.MinWorkers, o.MaxWorkers, o.OnTime = t.Policy.MinWorkers, t.Policy.MaxWorkers, t.Policy.OnTime
 		}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/spillway/spillway/exporter"
+	"github.com/spillway/spillway/internal/base/drain"
 	"github.com/spillway/spillway/internal/command/sim/world"
 	"github.com/spillway/spillway/internal/service/loop"
 	"github.com/spillway/spillway/internal/service/store"
@@ -19,6 +20,7 @@ type Spillway struct {
 	loop   *loop.Loop
 	scaler *scaler.Scaler
 	every  time.Duration
+	drains bool
 }
 
 // A Setup is the one target of a Spillway.
@@ -26,6 +28,7 @@ type Setup struct {
 	Source   exporter.Source
 	Provider scaler.Provider
 	Policy   scaler.Policy
+	Drain    drain.Config
 	Now      func() time.Time
 	// Every is the time between two calls of Tick.
 	Every time.Duration
@@ -36,13 +39,13 @@ type Setup struct {
 // NewSpillway wires a source and a provider to a policy.
 func NewSpillway(setup Setup) (*Spillway, error) {
 	quiet := slog.New(slog.DiscardHandler)
-	s := &Spillway{scaler: scaler.New(scaler.Options{Store: &store.Memory{}, Logger: quiet, Now: setup.Now}), every: setup.Every}
+	s := &Spillway{scaler: scaler.New(scaler.Options{Store: &store.Memory{}, Logger: quiet, Now: setup.Now}), every: setup.Every, drains: setup.Drain.Timeout > 0}
 	s.loop = loop.New(loop.Options{Measures: true, Evaluates: true, DecisionsOnly: !setup.Alerts, Scaler: s.scaler, Logger: quiet, Now: setup.Now})
 	return s, s.loop.Configure(loop.Config{
 		PollInterval: setup.Every,
 		Sources:      map[string]loop.Source{"jobs": {Reader: setup.Source}},
 		Targets: []loop.Target{{
-			Source: "jobs", Target: scaler.Target{Name: "worker", Policy: setup.Policy, Provider: setup.Provider, Pool: "simulated"},
+			Source: "jobs", Target: scaler.Target{Name: "worker", Policy: setup.Policy, Provider: setup.Provider, Pool: "simulated", Drain: setup.Drain},
 		}},
 	})
 }
@@ -52,6 +55,13 @@ func (s *Spillway) Tick(ctx context.Context) ([]rules.Alert, error) {
 	s.scaler.Sync(ctx)
 	_, alerts, err := s.loop.Tick(ctx, time.Minute)
 	return alerts, err
+}
+
+// between does what "spillway run" does between two ticks, where that matters: a drain goes on.
+func (s *Spillway) between(ctx context.Context) {
+	if s.drains {
+		s.scaler.Sync(ctx)
+	}
 }
 
 func (s *Spillway) interval() time.Duration { return s.every }

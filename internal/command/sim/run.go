@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spillway/spillway/internal/base/drain"
 	"github.com/spillway/spillway/internal/command/sim/load"
 	"github.com/spillway/spillway/internal/command/sim/world"
 )
@@ -79,6 +80,7 @@ func (o Options) spillway(kind string) controlFunc {
 	return func(m *world.World, start time.Time) (controller, error) {
 		return NewSpillway(Setup{
 			Source: m, Provider: m, Policy: o.policy(kind), Every: o.Tick, Now: func() time.Time { return start.Add(m.Now()) },
+			Drain: drain.Config{Timeout: o.DrainTimeout, System: m},
 		})
 	}
 }
@@ -127,6 +129,8 @@ func (r *runner) replayOne(ctx context.Context, c contender, l load.Load, before
 			if late, hours := m.SoFar(); c.beaten != nil && c.beaten(before.Late+late, before.WorkerHours+hours) {
 				return nil, errBeaten
 			}
+		} else if s, ok := control.(*Spillway); ok {
+			s.between(ctx)
 		}
 		if err = cmp.Or(ctx.Err(), err); err != nil {
 			return nil, err

@@ -52,6 +52,8 @@ type Options struct {
 	LatencyThreshold       time.Duration
 	// OnTime is the promise: the share of the jobs that are to start within the threshold.
 	OnTime setting.Share
+	// DrainTimeout is for Spillway's policies. 0 means that they do not drain.
+	DrainTimeout time.Duration
 	// Target, if its kind is simulated, gives that policy's other settings.
 	Target scaler.Policy
 }
@@ -86,6 +88,7 @@ func (o Options) Validate() error {
 	return cmp.Or(
 		within("job-duration", o.JobDuration, time.Microsecond, 24*time.Hour),
 		within("boot", o.Boot, 0, 24*time.Hour),
+		within("drain-timeout", o.DrainTimeout, 0, load.MaxLength),
 		within("warm-up", o.WarmUp, 0, load.MaxLength),
 		within("heartbeat", o.Heartbeat, time.Second, time.Minute),
 		within("poll-interval", o.Tick, 100*time.Millisecond, time.Hour),

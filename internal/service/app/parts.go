@@ -22,8 +22,10 @@ type parts struct {
 	cfg       *config.Config
 	sources   map[string]*part[exporter.Source]
 	providers map[string]*part[scaler.Provider]
-	loop      loop.Config
-	watchers  *status.Watchers
+	// drainSources are by target.
+	drainSources map[string]*part[exporter.Source]
+	loop         loop.Config
+	watchers     *status.Watchers
 }
 
 // A part outlives a reload that leaves its settings alone, so that connections
@@ -46,6 +48,7 @@ func keepOrMake[T comparable](old *part[T], p config.Part, create func() (T, err
 func (a *App) build(next, old *parts) error {
 	next.loop = loop.Config{PollInterval: next.cfg.PollInterval, Sources: map[string]loop.Source{}}
 	next.sources, next.providers = map[string]*part[exporter.Source]{}, map[string]*part[scaler.Provider]{}
+	next.drainSources = map[string]*part[exporter.Source]{}
 	if a.opts.Exporter {
 		if err := a.buildSources(next, old); err != nil {
 			return err
@@ -67,6 +70,9 @@ func (a *App) build(next, old *parts) error {
 			}
 		}
 		t.Claims, t.NamePerWorker = workerClaims(c, t.Provider)
+		if err := a.buildDrain(&t, c, next, old); err != nil {
+			return err
+		}
 		next.loop.Targets = append(next.loop.Targets, t)
 	}
 	return nil
@@ -167,15 +173,16 @@ func (a *App) startProviders(next *parts) error {
 // closeExcept closes the sources and providers that keep does not share.
 func (p *parts) closeExcept(keep *parts) {
 	var wg sync.WaitGroup
-	for name, s := range p.sources {
-		if c, ok := s.it.(io.Closer); ok && keep.sources[name] != s {
-			wg.Go(func() { _ = c.Close() })
-		}
-	}
-	for name, s := range p.providers {
-		if c, ok := s.it.(io.Closer); ok && keep.providers[name] != s {
-			wg.Go(func() { _ = c.Close() })
-		}
-	}
+	closeParts(&wg, p.sources, keep.sources)
+	closeParts(&wg, p.drainSources, keep.drainSources)
+	closeParts(&wg, p.providers, keep.providers)
 	wg.Wait()
+}
+
+func closeParts[T comparable](wg *sync.WaitGroup, all, keep map[string]*part[T]) {
+	for name, p := range all {
+		if c, ok := any(p.it).(io.Closer); ok && keep[name] != p {
+			wg.Go(func() { _ = c.Close() })
+		}
+	}
 }

@@ -33,6 +33,8 @@ type Rehearsal struct {
 	// Providers and Decisions are by target. A target of kind log has no provider.
 	Providers map[string]ProviderReading
 	Decisions map[string][]scaler.Result
+	// Drains has the targets that drain, and whose provider answers.
+	Drains map[string]DrainReading
 }
 
 // A ProviderReading is a provider's answer.
@@ -95,6 +97,19 @@ func (a *App) probe(ctx context.Context, r *Rehearsal) {
 			defer mu.Unlock()
 			r.Providers[name] = ProviderReading{workers, err}
 		})
+	}
+	_ = group.Wait()
+
+	r.Drains = map[string]DrainReading{}
+	for _, t := range p.loop.Targets {
+		if count, ok := r.Providers[t.Name]; ok && count.Err == nil && t.Drain.Timeout > 0 {
+			try(longestWait, func(ctx context.Context) {
+				reading := readDrain(ctx, t, count.Workers)
+				mu.Lock()
+				defer mu.Unlock()
+				r.Drains[t.Name] = reading
+			})
+		}
 	}
 	_ = group.Wait()
 }

@@ -85,7 +85,9 @@ type Target struct {
 	Limiter     string
 	Provider    Provider
 	Policy      scaler.Policy
-	Budgets     []scaler.Budget
+	// DrainTimeout is 0 unless its scale-downs wait for jobs.
+	DrainTimeout time.Duration
+	Budgets      []scaler.Budget
 }
 
 // Load reads the file at path or, if path is empty, the environment alone.

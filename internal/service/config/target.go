@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spillway/spillway/internal/base/setting"
 	"github.com/spillway/spillway/internal/service/kinds"
@@ -18,6 +19,7 @@ func (c *Config) parseTarget(e setting.Entry) (Target, error) {
 		ExcludeQueues []string        `yaml:"exclude_queues"`
 		WorkerNames   []string        `yaml:"worker_names"`
 		Limiter       string          `yaml:"limiter"`
+		DrainTimeout  time.Duration   `yaml:"drain_timeout"`
 		Provider      setting.Section `yaml:"provider"`
 		Policy        setting.Section `yaml:"policy"`
 	}
@@ -27,7 +29,7 @@ func (c *Config) parseTarget(e setting.Entry) (Target, error) {
 	if err := setting.Decode(e.Section, &raw); err != nil {
 		return Target{}, err
 	}
-	t := Target{Name: e.Key, Limiter: raw.Limiter}
+	t := Target{Name: e.Key, Limiter: raw.Limiter, DrainTimeout: raw.DrainTimeout}
 	var errs [4]error
 	t.Source, errs[0] = c.sourceOf(raw.Source, raw.Limiter)
 	t.Queues, errs[1] = nameList("queues", raw.Queues)
@@ -42,6 +44,10 @@ func (c *Config) parseTarget(e setting.Entry) (Target, error) {
 		return t, e.Wrap(errors.New("worker_names: the list is empty: name some, or leave the key out"))
 	case t.Limiter != "" && len(t.Queues)+len(t.ExcludeQueues)+len(t.WorkerNames) > 0:
 		return t, e.Wrap(errors.New("limiter: a target has a limiter or queues, not both"))
+	}
+
+	if err := c.checkDrain(t); err != nil {
+		return t, e.Wrap(err)
 	}
 
 	name, err := raw.Provider.Text("kind")
@@ -60,13 +66,34 @@ func (c *Config) parseTarget(e setting.Entry) (Target, error) {
 	return t, raw.Policy.Wrap(c.checkPolicy(t, raw.Source == externalSource))
 }
 
+// checkDrain refuses a drain_timeout for a target whose running jobs cannot be seen.
+func (c *Config) checkDrain(t Target) error {
+	switch blind := c.blindToRunningJobs(t.Source); {
+	case t.DrainTimeout == 0:
+	case t.DrainTimeout < 0:
+		return setting.Invalid("drain_timeout", t.DrainTimeout, "0 or more seconds")
+	case t.Limiter != "":
+		return errors.New("drain_timeout: a limiter's target has no jobs to wait for")
+	case t.Source == "":
+		return errors.New("drain_timeout: a drain must see the running jobs, so the target needs a source that Spillway reads")
+	case blind != "":
+		return errors.New("drain_timeout: the source cannot show that a worker is idle, as " + blind)
+	}
+	return nil
+}
+
+func (c *Config) blindToRunningJobs(source string) string {
+	if i := slices.IndexFunc(c.Sources, func(s Source) bool { return s.Name == source }); i >= 0 && c.Sources[i].BlindToRunningJobs != nil {
+		return c.Sources[i].BlindToRunningJobs(c.Sources[i].Settings)
+	}
+	return ""
+}
+
 // checkPolicy refuses settings that need more than the target's source can show.
 func (c *Config) checkPolicy(t Target, external bool) error {
-	var blind string
-	if i := slices.IndexFunc(c.Sources, func(s Source) bool { return s.Name == t.Source }); external {
+	blind := c.blindToRunningJobs(t.Source)
+	if external {
 		blind = "it gives only a latency"
-	} else if i >= 0 && c.Sources[i].BlindToRunningJobs != nil {
-		blind = c.Sources[i].BlindToRunningJobs(c.Sources[i].Settings)
 	}
 	switch {
 	case len(t.Policy.QueueThresholds) > 0 && t.Limiter != "":

@@ -26,7 +26,8 @@ func (c *counts) set(at time.Time, statuses []scaler.Status) {
 	record := &countsRecord{at, make(map[string]int, len(statuses))}
 	for i := range statuses {
 		if s := &statuses[i]; s.Known {
-			record.Workers[s.Name] = s.Workers
+			// To the model, the workers that a drain has quieted are stopping. It would otherwise replace them.
+			record.Workers[s.Name] = s.Workers - s.Drain.Quiet
 		}
 	}
 	c.latest.Store(record)

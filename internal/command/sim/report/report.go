@@ -49,13 +49,20 @@ func (r Report) setting() []string {
 	if o.WarmUp > 0 {
 		promise += fmt.Sprintf(" The first %s of each load is left out of the figures.", brief(o.WarmUp))
 	}
-	return []string{
+	lines := []string{
 		fmt.Sprintf("Load: %s; %d jobs in %s, which is %.2f worker-hours of work.",
 			strings.Join(names, ", "), jobs, brief(length), float64(jobs)*o.JobDuration.Hours()/float64(o.Concurrency)),
 		fmt.Sprintf("Pool: %d to %d workers of %d threads that boot in %s. A job takes %s (spread %g), and is late after %s. Seed %d.",
 			o.MinWorkers, o.MaxWorkers, o.Concurrency, o.Boot, o.JobDuration, o.JobSpread, o.LatencyThreshold, o.Seed),
 		promise,
 	}
+	for _, result := range r.Results {
+		if hours := result.Total.DrainHours; o.DrainTimeout > 0 && (result.Policy == sim.Rate || result.Policy == sim.Step) {
+			lines = append(lines, fmt.Sprintf("Draining: for up to %s. Of the worker-hours of %s, %.2f go to quiet workers, at a cost of %.2f.",
+				brief(o.DrainTimeout), result.Policy, hours, hours*r.Price))
+		}
+	}
+	return lines
 }
 
 func (r Report) headings() []string {
@@ -93,6 +100,8 @@ type figuresJSON struct {
 	Changes         int     `json:"changes"`
 	InterruptedJobs int64   `json:"interrupted_jobs"`
 	Seconds         float64 `json:"seconds"`
+	DrainHours      float64 `json:"drain_worker_hours,omitzero"`
+	DrainCost       float64 `json:"drain_cost,omitzero"`
 }
 
 type policyJSON struct {
@@ -113,6 +122,7 @@ func (r Report) JSON(w io.Writer) error {
 		return figuresJSON{
 			name, o.Jobs, o.LateRatio(), o.Wait(0.95).Round(time.Millisecond).Seconds(),
 			o.WorkerHours, o.WorkerHours * r.Price, o.Changes, o.Interrupted, o.Scored.Seconds(),
+			o.DrainHours, o.DrainHours * r.Price,
 		}
 	}
 	var policies []policyJSON

@@ -16,8 +16,10 @@ type Outcome struct {
 	Interrupted int64
 	// WorkerHours runs from each worker's launch to its exit.
 	WorkerHours float64
-	Changes     int
-	Actions     []Action
+	// DrainHours is the part of that in which a drain had quieted the worker.
+	DrainHours float64
+	Changes    int
+	Actions    []Action
 	// Timeline cuts the run into equal slices, however long it was.
 	Timeline []Slice
 
@@ -78,6 +80,7 @@ func (o *Outcome) Append(next *Outcome) {
 	o.Late += next.Late
 	o.Interrupted += next.Interrupted
 	o.WorkerHours += next.WorkerHours
+	o.DrainHours += next.DrainHours
 }
 
 // Finish closes the books. The model cannot be used afterwards.
@@ -88,9 +91,13 @@ func (m *World) Finish() *Outcome {
 		m.head.Next()
 	}
 	late, hours := m.SoFar()
+	for _, w := range m.workers {
+		t.drainSeconds += m.drainSeconds(w)
+	}
 	return &Outcome{
 		Length: m.now, Scored: t.scored(0, m.now), Jobs: t.jobs, Late: late, Interrupted: t.interrupted,
-		WorkerHours: hours, Changes: t.changes, Actions: t.actions, Timeline: t.timeline, waits: t.waits,
+		WorkerHours: hours, DrainHours: t.drainSeconds / 3600,
+		Changes: t.changes, Actions: t.actions, Timeline: t.timeline, waits: t.waits,
 	}
 }
 
@@ -113,14 +120,14 @@ const (
 )
 
 type tally struct {
-	limit, warmUp, sliceLength time.Duration
-	jobs, late, interrupted    int64
-	workerSeconds              float64
-	changes                    int
-	actions                    []Action
-	timeline                   []Slice
-	observed                   int // the first slice that has not been observed to its end
-	waits                      histogram
+	limit, warmUp, sliceLength  time.Duration
+	jobs, late, interrupted     int64
+	workerSeconds, drainSeconds float64
+	changes                     int
+	actions                     []Action
+	timeline                    []Slice
+	observed                    int // the first slice that has not been observed to its end
+	waits                       histogram
 }
 
 func newTally(length, limit, warmUp time.Duration) tally {

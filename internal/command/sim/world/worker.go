@@ -15,16 +15,23 @@ const QueueName = "default"
 
 // A worker is one Sidekiq process.
 type worker struct {
-	launched         time.Duration
-	up, quiet, ended bool
+	// id is its own, and index its place in the pool, which a successor takes over.
+	id, index int
+	launched  time.Duration
+	// A quiet worker takes no more jobs. A stopping one also exits once it has none.
+	up, quiet, stopping, ended bool
+	signal                     signal
+	// drained says that a drain quieted it, at drainedAt.
+	drained   bool
+	drainedAt time.Duration
 
 	jobs []job // by thread; takes is negative for a thread that has none
 	free []int // those threads
 	done int64 // jobs finished since the last heartbeat
 
 	// What its last heartbeat wrote to Redis.
-	shown       exporter.Worker
-	oldestStart time.Duration
+	shown                exporter.Worker
+	shownAt, oldestStart time.Duration
 }
 
 func (w *worker) busy() int { return len(w.jobs) - len(w.free) }
@@ -41,9 +48,15 @@ func (w *worker) release(thread int) {
 }
 
 func (m *World) launch(boot time.Duration) {
-	w := &worker{launched: m.now}
-	m.pool, m.workers = append(m.pool, w), append(m.workers, w)
+	m.pool = append(m.pool, m.newWorker(len(m.pool), boot))
+}
+
+func (m *World) newWorker(index int, boot time.Duration) *worker {
+	m.launches++
+	w := &worker{id: m.launches, index: index, launched: m.now}
+	m.workers = append(m.workers, w)
 	m.events.add(event{at: m.now + boot, kind: booted, worker: w})
+	return w
 }
 
 func (m *World) handle(e event) {
@@ -61,13 +74,14 @@ func (m *World) handle(e event) {
 		m.beat(w) // before its threads have fetched anything
 	case heartbeat:
 		m.beat(w)
+		m.obey(w)
 	case jobDone:
 		w.release(e.thread)
 		w.done++
 		m.running--
 		if !w.quiet {
 			m.idle = append(m.idle, w)
-		} else if w.busy() == 0 {
+		} else if w.stopping && w.busy() == 0 {
 			m.end(w)
 		}
 	case timedOut:
@@ -78,7 +92,7 @@ func (m *World) handle(e event) {
 func (m *World) beat(w *worker) {
 	m.processed, w.done = m.processed+w.done, 0
 	w.shown = exporter.Worker{Slots: m.cfg.Concurrency, Busy: w.busy(), Quiet: w.quiet}
-	w.oldestStart = m.now
+	w.shownAt, w.oldestStart = m.now, m.now
 	for _, j := range w.jobs {
 		if j.takes >= 0 {
 			w.oldestStart = min(w.oldestStart, j.started)
@@ -101,6 +115,7 @@ func (m *World) end(w *worker) {
 	w.ended = true
 	m.processed += w.done
 	m.tally.workerSeconds += m.tally.scored(w.launched, m.now).Seconds()
+	m.tally.drainSeconds += m.drainSeconds(w)
 	m.workers = slices.DeleteFunc(m.workers, func(other *worker) bool { return other == w })
 }
 
@@ -127,15 +142,24 @@ func (m *World) Resize(workers int) {
 		m.launch(m.cfg.Boot)
 	}
 	for _, w := range m.pool[workers:] {
-		w.quiet = true
-		if w.busy() == 0 {
-			m.end(w)
-		} else {
-			m.events.add(event{at: m.now + stopTimeout, kind: timedOut, worker: w})
-		}
+		m.stop(w)
 	}
 	m.pool = m.pool[:workers]
-	m.idle = slices.DeleteFunc(m.idle, func(w *worker) bool { return w.quiet })
+}
+
+// stop is a SIGTERM.
+func (m *World) stop(w *worker) {
+	w.stopping = true
+	if m.quieten(w); w.busy() == 0 {
+		m.end(w)
+	} else {
+		m.events.add(event{at: m.now + stopTimeout, kind: timedOut, worker: w})
+	}
+}
+
+func (m *World) quieten(w *worker) {
+	w.quiet = true
+	m.idle = slices.DeleteFunc(m.idle, func(other *worker) bool { return other == w })
 }
 
 // Workers implements scaler.Provider.

@@ -56,6 +56,7 @@ type World struct {
 	pool      []*worker // wanted by the platform, oldest first
 	workers   []*worker // with a process, be it booting or stopping
 	idle      []*worker // one entry for each waiting thread, longest wait first
+	launches  int
 	running   int
 	processed int64 // as Redis has it
 	events    events

@@ -14,7 +14,14 @@ class SleepJob
   def perform(seconds, ready_at)
     log = ENV["SIDEKIQ_WAIT_LOG"].to_s
     File.write(log, "#{Time.now.to_f - ready_at}\n", mode: "a") unless log.empty?
+    note "start"
     sleep seconds
+    note "end"
+  end
+
+  def note(event)
+    log = ENV["SIDEKIQ_JOB_LOG"].to_s
+    File.write(log, "#{event}\n", mode: "a") unless log.empty?
   end
 end
 

@@ -1,0 +1,414 @@
+package scaler_test
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/spillway/spillway/internal/base/drain"
+	"github.com/spillway/spillway/scaler"
+)
+
+// A drainFixture is a fixture whose pool is a fleet of four. No job starts unless a test says so.
+type drainFixture struct {
+	*fixture
+	fleet  *fleet
+	cutOff int
+}
+
+// A fleetPool is a provider that removes a fleet's workers in Cedar's order.
+type fleetPool struct {
+	*pool
+	fleet *fleet
+}
+
+func (p fleetPool) Roster(_ context.Context, count int) (drain.Roster, error) {
+	return p.fleet.roster(count), nil
+}
+
+// A choosingPool removes the workers that it is told to.
+type choosingPool struct {
+	fleetPool
+	ignoresNames bool
+}
+
+func (choosingPool) WorkerOf(host string, _ int) string { return host }
+
+func (p choosingPool) RemoveWorkers(ctx context.Context, c scaler.Change, names []string) error {
+	if !p.ignoresNames {
+		p.fleet.resize(c.Workers, names, nil)
+	}
+	return p.ScaleDown(ctx, c)
+}
+
+type tweak = func(*drainFixture)
+
+func choosing(ignoresNames bool) tweak {
+	return func(f *drainFixture) {
+		f.fleet.reusesNames, f.target.Provider = false, choosingPool{fleetPool{f.pool, f.fleet}, ignoresNames}
+	}
+}
+
+// onlyListed hides that the fleet can be quieted.
+func onlyListed(f *drainFixture) { f.target.Drain.System = struct{ drain.System }{f.fleet} }
+
+func newDrainFixture(t *testing.T, tweaks ...tweak) *drainFixture {
+	t.Helper()
+	f := &drainFixture{}
+	newFixture(t, 4, ratePolicy(1, 8), func(base *fixture) {
+		f.fixture = base
+		f.fleet = &fleet{now: f.now, reusesNames: true, nextJob: func() time.Duration { return 0 }, cutOff: func(*fleetProcess, *task) { f.cutOff++ }}
+		f.pool.onWrite = func(c scaler.Change) (bool, error) {
+			f.fleet.resize(c.Workers, nil, nil)
+			return true, nil
+		}
+		f.target.Provider, f.target.Drain = fleetPool{f.pool, f.fleet}, drain.Config{Timeout: 10 * time.Minute, System: f.fleet}
+		for _, tweak := range tweaks {
+			tweak(f)
+		}
+	})
+	f.fleet.resize(4, nil, nil)
+	f.pass(heartbeat)
+	return f
+}
+
+func (f *drainFixture) pass(d time.Duration) {
+	for range d / fleetTick {
+		f.fleet.tick()
+		f.wait(fleetTick)
+	}
+}
+
+// give starts a job on a worker, which reports it with its next heartbeat.
+func (f *drainFixture) give(worker string, d time.Duration) {
+	p := f.fleet.worker(worker).processes[0]
+	p.jobFrom, p.jobTo = f.now, f.now.Add(d)
+}
+
+func (f *drainFixture) drainTo(count int) {
+	f.t.Helper()
+	f.send(f.alert(scaleDown), workers(count), "drain_started", f.pool.count)
+}
+
+// expect checks the workers that there are, with an asterisk after each quiet one, and the jobs that were cut off.
+func (f *drainFixture) expect(want string, cutOff int) {
+	f.t.Helper()
+	var got []string
+	for _, w := range f.fleet.workers {
+		name := strings.TrimPrefix(w.name, "worker.")
+		if slices.ContainsFunc(w.processes, func(p *fleetProcess) bool { return p.quiet }) {
+			name += "*"
+		}
+		got = append(got, name)
+	}
+	if strings.Join(got, " ") != want || f.cutOff != cutOff {
+		f.t.Fatalf("the workers are %v with %d jobs cut off, want %s with %d\n%s", got, f.cutOff, want, cutOff, f.log)
+	}
+}
+
+func (f *drainFixture) expectEvent(kind, reason string) {
+	f.t.Helper()
+	history := f.status().History
+	if !slices.ContainsFunc(history, func(e scaler.Event) bool { return e.Kind == kind && strings.Contains(e.Reason, reason) }) {
+		f.t.Fatalf("no event %s says %q: %+v", kind, reason, history)
+	}
+}
+
+func TestADrainRemovesWorkersAsThePlatformAllows(t *testing.T) {
+	for name, c := range map[string]struct {
+		tweaks              []tweak
+		afterAMinute, atEnd string
+	}{
+		"in a fixed order":            {nil, "1 2* 3*", "1"},
+		"by choice":                   {[]tweak{choosing(false)}, "3", "3"},
+		"unquieted, in a fixed order": {[]tweak{onlyListed}, "1 2 3", "1"},
+		"unquieted, by choice":        {[]tweak{onlyListed, choosing(false)}, "3", "3"},
+		"in an unknown order":         {[]tweak{func(f *drainFixture) { f.target.Provider = f.pool }}, "1 2 3 4", "1"},
+		"with a pause":                {[]tweak{func(f *drainFixture) { f.target.Drain.System = pausingFleet{f.fleet} }}, "1 2* 3*", "1"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newDrainFixture(t, c.tweaks...)
+			f.give("worker.3", 4*time.Minute)
+			f.pass(heartbeat)
+			f.drainTo(1)
+			f.pass(time.Minute)
+			f.expect(c.afterAMinute, 0)
+			f.restart()
+			f.pass(4 * time.Minute)
+			f.expect(c.atEnd, 0)
+			if f.status().Drain.Active {
+				t.Error("the drain has not ended")
+			}
+		})
+	}
+}
+
+func TestIdleNeedsAHeartbeatFromAfterTheDecision(t *testing.T) {
+	for name, tweaks := range map[string][]tweak{"quieted": nil, "unquieted": {onlyListed}} {
+		t.Run(name, func(t *testing.T) {
+			f := newDrainFixture(t, tweaks...)
+			f.give("worker.4", time.Minute) // Its last heartbeat says that it is idle.
+			f.drainTo(3)
+			f.wait(0)
+			f.pass(2 * time.Minute)
+			f.expect("1 2 3", 0)
+		})
+	}
+}
+
+func TestIdleWorkersGoInOneWrite(t *testing.T) {
+	f := newDrainFixture(t)
+	f.drainTo(3)
+	reads := f.pool.reads
+	f.send(f.alert(scaleDown), workers(3), "draining", 4)
+	if f.pool.reads != reads {
+		t.Error("a repeat of the decision cost a call")
+	}
+	f.drainTo(1)
+	f.pass(time.Minute)
+	if !slices.Equal(f.pool.writes, []int{1}) {
+		t.Errorf("the writes were %v", f.pool.writes)
+	}
+}
+
+func TestADrainGoesAheadAtItsTimeout(t *testing.T) {
+	f := newDrainFixture(t)
+	f.give("worker.4", time.Hour)
+	f.drainTo(3)
+	f.pass(10 * time.Minute)
+	f.expect("1 2 3 4*", 0)
+	s := f.status().Drain
+	if len(s.Leaving) != 1 || s.Leaving[0].Name != "worker.4" || s.Leaving[0].Jobs != 1 || s.Leaving[0].Oldest < 9*time.Minute || s.Deadline.Sub(f.now) != fleetTick {
+		t.Errorf("the status is %+v at %s", s, f.now)
+	}
+	f.pass(fleetTick)
+	f.expect("1 2 3", 1)
+	f.expectEvent("drain_timeout", "1 job running")
+}
+
+func TestNewLoadCancelsADrain(t *testing.T) {
+	f := newDrainFixture(t)
+	f.give("worker.4", 5*time.Minute)
+	f.drainTo(1)
+	f.pass(time.Minute)
+	f.send(f.alert(scaleUp), workers(1), "no_change", 4)
+	f.expect("1 2* 3* 4*", 0)
+	// Four are to take jobs, and one of those that there are cannot for minutes.
+	f.send(f.alert(scaleUp), workers(4), "applied", 5)
+	f.pass(2 * heartbeat)
+	f.expect("1 2 3 4* 5", 0)
+	f.pass(5 * time.Minute)
+	f.expect("1 2 3 4 5", 0)
+	f.expectEvent("worker_restarted", "worker.4")
+	if f.fleet.restarts != 3 {
+		t.Errorf("%d restarts, want 3", f.fleet.restarts)
+	}
+}
+
+func TestARequestThatWasNotReadIsWithdrawn(t *testing.T) {
+	f := newDrainFixture(t)
+	f.drainTo(1)
+	f.wait(0)
+	f.send(f.alert(scaleUp), workers(2), "drain_cancelled", 4)
+	f.wait(0)
+	f.pass(3 * time.Minute)
+	if f.expect("1 2 3 4", 0); f.fleet.restarts > 0 {
+		t.Errorf("%d restarts", f.fleet.restarts)
+	}
+}
+
+func TestNoWorkerStaysQuiet(t *testing.T) {
+	must := func(f *drainFixture, err error) {
+		if err != nil {
+			f.t.Fatal(err)
+		}
+	}
+	for reason, disturb := range map[string]func(*drainFixture){
+		"paused":            func(f *drainFixture) { must(f, f.Pause(f.t.Context(), "w", 0)) },
+		"not go below 4":    func(f *drainFixture) { must(f, f.Pin(f.t.Context(), "w", 4, 0)) },
+		"count has changed": func(f *drainFixture) { f.pool.count = 5 },
+		"no drain_timeout":  func(f *drainFixture) { f.target.Drain.Timeout = 0; f.restart() },
+		"have not been seen": func(f *drainFixture) {
+			f.now, f.fleet.now = f.now.Add(time.Hour), f.now.Add(time.Hour)
+			f.fleet.tick()
+			f.restart()
+		},
+		"pipeline is silent": func(f *drainFixture) {
+			f.opts.HeartbeatTimeout, f.opts.NoOtherEvaluator = time.Minute, true
+			f.restart()
+		},
+		"does not remove": func(f *drainFixture) {
+			f.pool.onWrite = func(scaler.Change) (bool, error) { return false, scaler.ErrMaintenance }
+		},
+	} {
+		t.Run(reason, func(t *testing.T) {
+			f := newDrainFixture(t)
+			f.give("worker.4", 3*time.Minute)
+			f.drainTo(2)
+			f.pass(time.Minute)
+			f.expect("1 2 3* 4*", 0)
+			disturb(f)
+			f.pass(5 * time.Minute)
+			f.expect("1 2 3 4", 0)
+			f.expectEvent("drain_cancelled", reason)
+		})
+	}
+}
+
+func TestAProviderThatFailsGetsNoRoundOfRestarts(t *testing.T) {
+	f := newDrainFixture(t)
+	f.pool.onWrite = func(scaler.Change) (bool, error) { return false, scaler.ErrMaintenance }
+	f.drainTo(2)
+	f.pass(5 * time.Minute)
+	f.send(f.alert(scaleDown), workers(2), "too_soon", 4)
+	f.pass(10 * time.Minute)
+	f.drainTo(2)
+}
+
+func TestAWorkerIsNotRestartedUnderARemovalThatMayLand(t *testing.T) {
+	f := newDrainFixture(t)
+	f.pool.onWrite = func(scaler.Change) (bool, error) { return false, errFault }
+	f.drainTo(3)
+	f.pass(30 * time.Second)
+	if err := f.Pause(t.Context(), "w", 0); err != nil || len(f.pool.writes) == 0 {
+		t.Fatal(err, f.pool.writes)
+	}
+	f.pass(time.Minute)
+	f.expect("1 2 3 4*", 0)
+	f.pass(2 * time.Minute)
+	f.expect("1 2 3 4", 0)
+}
+
+func TestAWorkerThatThePlatformSparedIsRestarted(t *testing.T) {
+	f := newDrainFixture(t, choosing(true))
+	for _, name := range []string{"worker.2", "worker.3", "worker.4"} {
+		f.give(name, 25*time.Second)
+	}
+	f.pass(heartbeat)
+	f.drainTo(3)
+	f.pass(30 * time.Second)
+	f.expect("1* 2 3", 0)
+	f.pass(2 * time.Minute)
+	f.expect("1 2 3", 0)
+}
+
+func TestAWorkerThatIsBeingRestartedIsNotDrainedYet(t *testing.T) {
+	f := newDrainFixture(t)
+	f.give("worker.4", 30*time.Second)
+	f.drainTo(3)
+	f.pass(20 * time.Second)
+	f.send(f.alert(scaleUp), workers(4), "applied", 5)
+	for f.fleet.restarts == 0 && len(f.fleet.worker("worker.4").processes[0].signals) == 0 {
+		f.pass(fleetTick)
+	}
+	f.drainTo(3) // Its last heartbeat says that it is quiet and idle, and its successor will not be.
+	f.wait(0)
+	if s := f.status().Drain; len(s.Leaving) != 2 || s.Leaving[1].Seen {
+		t.Errorf("the status is %+v", s)
+	}
+	f.pass(time.Minute)
+	f.expect("1 2 3", 0)
+}
+
+func TestADeployInMidDrain(t *testing.T) {
+	f := newDrainFixture(t)
+	f.give("worker.4", time.Hour)
+	f.drainTo(3)
+	f.pass(9 * time.Minute)
+	f.fleet.boot(f.fleet.worker("worker.4"))
+	f.give("worker.4", 5*time.Minute)
+	f.pass(4 * time.Minute)
+	f.expect("1 2 3 4*", 0)
+	f.pass(2 * time.Minute)
+	f.expect("1 2 3", 0)
+}
+
+func TestAWorkerThatLostItsConnectionIsRestartedOnItsReturn(t *testing.T) {
+	f := newDrainFixture(t)
+	f.give("worker.4", 2*time.Minute)
+	f.drainTo(3)
+	f.pass(time.Minute)
+	f.send(f.alert(scaleUp), workers(4), "applied", 5)
+	p := f.fleet.worker("worker.4").processes[0]
+	p.silent = true
+	f.pass(3 * time.Minute)
+	p.silent = false
+	f.pass(time.Minute)
+	f.expect("1 2 3 4 5", 0)
+}
+
+func TestNoCountOnTheWayDownIsOutOfBounds(t *testing.T) {
+	f := newDrainFixture(t, func(f *drainFixture) { f.target.Policy.MaxWorkers = 2 })
+	f.give("worker.3", 2*time.Minute)
+	f.drainTo(2)
+	f.pass(3 * time.Minute)
+	if f.expect("1 2", 0); !slices.Equal(f.pool.writes, []int{2}) {
+		t.Errorf("the writes were %v", f.pool.writes)
+	}
+}
+
+type failingSystem struct{ *fleet }
+
+func (failingSystem) Processes(context.Context) ([]drain.Process, error) {
+	return nil, errors.New("no route")
+}
+
+func TestNothingIsRemovedWhileTheJobSystemIsAway(t *testing.T) {
+	f := newDrainFixture(t, func(f *drainFixture) {
+		f.target.Drain = drain.Config{Timeout: time.Minute, System: failingSystem{f.fleet}}
+	})
+	f.drainTo(1)
+	f.pass(4 * time.Minute)
+	if s := f.status().Drain; !strings.Contains(s.Error, "no route") {
+		t.Errorf("the status is %+v", s)
+	}
+	f.pass(2 * time.Minute)
+	f.expect("1 2 3 4", 0)
+	f.expectEvent("drain_cancelled", "not been seen")
+}
+
+// untouchable fails the test at any call, through its nil Stopper.
+type untouchable struct{ drain.Stopper }
+
+func TestOnlyAnActiveScalerWithATimeoutTouchesTheJobSystem(t *testing.T) {
+	for name, c := range map[string]struct {
+		mode    scaler.Mode
+		timeout time.Duration
+		count   int
+	}{"no timeout": {scaler.Active, 0, 1}, "a dry run": {scaler.DryRun, time.Hour, 4}} {
+		t.Run(name, func(t *testing.T) {
+			f := newDrainFixture(t, func(f *drainFixture) {
+				f.opts.Mode, f.target.Drain = c.mode, drain.Config{Timeout: c.timeout, System: untouchable{}}
+			})
+			f.send(f.alert(scaleDown), workers(1), "applied", c.count)
+			f.pass(time.Minute)
+		})
+	}
+}
+
+func TestATargetThatIsRemovedInMidDrainIsReported(t *testing.T) {
+	f := newDrainFixture(t)
+	f.give("worker.4", time.Hour)
+	f.drainTo(2)
+	f.pass(time.Minute)
+	f.target.Name = "renamed"
+	f.restart()
+	if got := f.Abandoned()["w"]; got != 2 || !strings.Contains(f.log.String(), "restart its quiet workers by hand") {
+		t.Errorf("%d workers are reported\n%s", got, f.log)
+	}
+}
+
+func TestDrainingWorkersCountAgainstABudget(t *testing.T) {
+	f := newDrainFixture(t, func(f *drainFixture) { f.target.Budgets = []scaler.Budget{{Name: "db", Limit: 4, PerWorker: 1}} })
+	f.give("worker.4", time.Hour)
+	f.drainTo(3)
+	f.pass(time.Minute)
+	if used := f.Budgets()[0].Used; used != 4 {
+		t.Errorf("%v counts as used, want 4", used)
+	}
+	f.send(f.alert(scaleUp), workers(4), "over_budget", 4)
+	f.expectEvent("drain_cancelled", "")
+}
