@@ -43,6 +43,20 @@ func (e *Evaluator) alert(ctx context.Context, r *rule, result promql.Vector, no
 	return firing, nil
 }
 
+// Pending returns the names of the alerts that hold at the time of the last Tick, but have not
+// yet lasted for their "for". Like Recorded, it is for Spillway's own commands.
+func (e *Evaluator) Pending(tickedAt time.Time) (names []string) {
+	for _, r := range e.rules {
+		for _, since := range r.since {
+			if tickedAt.Sub(since) < time.Duration(r.For) {
+				names = append(names, r.Alert)
+				break
+			}
+		}
+	}
+	return names
+}
+
 func (e *Evaluator) annotate(ctx context.Context, r *rule, s promql.Sample, now time.Time) (map[string]string, error) {
 	data := template.AlertTemplateData(s.Metric.Map(), nil, "", s)
 	annotations := make(map[string]string, len(r.Annotations))

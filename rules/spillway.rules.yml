@@ -817,6 +817,16 @@ groups:
           description: No scaler receives the heartbeat alert, so scaling decisions do not arrive either.
           runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwaypipelinesilent
 
+      - alert: SpillwayNotificationsFailing
+        expr: max by (receiver) (spillway_notification_receiver_up) == 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: Notifications do not arrive.
+          description: The last message to the receiver {{ $labels.receiver }} failed. The status page gives the error.
+          runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwaynotificationsfailing
+
       - alert: SpillwayReloadFailed
         expr: min(spillway_config_last_reload_successful) == 0
         for: 5m

@@ -70,7 +70,9 @@ func build(text string) error {
 	env := setting.Env{"HEROKU_API_KEY": "t", "HEROKU_APP_NAME": "a", "HEROKU_API_URL": "http://127.0.0.1:1"}
 	for _, name := range find(`\$\{(\w+)`, text) {
 		env[name] = "redis://127.0.0.1:1"
-		if !strings.Contains(name, "REDIS") {
+		if strings.Contains(name, "SLACK") || strings.Contains(name, "PAGER") {
+			env[name] = "http://127.0.0.1:1"
+		} else if !strings.Contains(name, "REDIS") {
 			env[name] = "postgres://127.0.0.1:1"
 		}
 	}
@@ -79,7 +81,8 @@ func build(text string) error {
 		return err
 	}
 	_, _, err = cfg.State()
-	errs := []error{err}
+	_, receiverErr := cfg.Receivers()
+	errs := []error{err, receiverErr}
 	for _, s := range cfg.Sources {
 		_, err := kinds.Builtin().NewSource(s.Kind, s.Settings)
 		errs = append(errs, err)
@@ -126,6 +129,7 @@ func TestEverySettingIsDocumented(t *testing.T) {
 	for _, file := range []string{"%s", "{state: {%s}, targets: {w: {}}}", "targets: {w: {%s}}"} {
 		mentions(t, "configuration.md", keys(t, file)...)
 	}
+	mentions(t, "configuration.md", keys(t, "{targets: {w: {}}, notifications: {n: {%s}}}")...)
 	mentions(t, "policies.md", keys(t, "targets: {w: {policy: {%s}}}")...)
 	mentions(t, "policies.md", keys(t, "targets: {w: {policy: {schedules: [{%s}]}}}")...)
 	for kind := range kinds.Builtin().Sources {
@@ -183,7 +187,7 @@ func TestMetricsAndOutcomes(t *testing.T) {
 func TestCommandsAndFlags(t *testing.T) {
 	var help strings.Builder
 	cli.Run(t.Context(), cli.Process{Args: []string{"--help"}, Stdout: &help, Stderr: &help})
-	for _, command := range find(`(?m)^(\w+) \[<flags>\]`, help.String()) {
+	for _, command := range find(`(?m)^([\w-]+) \[<(?:flags|receiver)>\]`, help.String()) {
 		mentions(t, "configuration.md", "spillway "+command)
 		var usage strings.Builder
 		cli.Run(t.Context(), cli.Process{Args: []string{command, "--help"}, Stdout: &usage, Stderr: &usage})

@@ -52,6 +52,7 @@ func commands() []command {
 		{"simulate", "Replay a load through the real rules and scaler.", defineSimulate},
 		{"proxy", "Shed load in front of any HTTP app, to hold a latency target.", defineProxy},
 		{"check", "Test the configuration and every connection, and change nothing.", defineCheck},
+		{"test-notifications", "Send a test message to each receiver of notifications.", defineTestNotifications},
 		{"status", "Show what a running Spillway sees and does.", defineStatus},
 		{"pause", "Stop all changes to a target.", definePause},
 		{"resume", "End a target's pause.", defineResume},

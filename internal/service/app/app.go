@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -19,6 +20,7 @@ import (
 	"github.com/spillway/spillway/internal/service/config"
 	"github.com/spillway/spillway/internal/service/kinds"
 	"github.com/spillway/spillway/internal/service/loop"
+	"github.com/spillway/spillway/internal/service/notify"
 	"github.com/spillway/spillway/internal/service/platform"
 	"github.com/spillway/spillway/internal/service/status"
 	"github.com/spillway/spillway/internal/service/store"
@@ -41,6 +43,8 @@ type Options struct {
 	Kinds      kinds.Set
 	Logger     *slog.Logger
 	Now        func() time.Time
+	// NotifyTransport carries the notifications. Nil means the default one.
+	NotifyTransport http.RoundTripper
 
 	Exporter, Scaler bool
 	Evaluator        string
@@ -64,7 +68,10 @@ type App struct {
 	mode   scaler.Mode
 	// platforms asks the providers which workers are alive.
 	platforms *platform.Monitor
-	journal   recorder
+	notifier  *notify.Notifier
+	// notifications is the store of the notifier. It is nil in a process that only exports.
+	notifications store.Store
+	journal       recorder
 
 	reloading sync.Mutex
 	parts     atomic.Pointer[parts]
@@ -102,6 +109,9 @@ func New(opts Options) (*App, error) {
 		}
 	}
 	if err := a.openJournal(); err != nil {
+		return nil, a.inFile(err)
+	}
+	if err := a.openNotifier(); err != nil {
 		return nil, a.inFile(err)
 	}
 	a.openLoop(cfg)
@@ -144,7 +154,7 @@ func (a *App) openLoop(cfg *config.Config) {
 		Measures: a.opts.Exporter, Scaler: a.scaler, Dispatch: a.dispatch,
 		Evaluates: a.scaler != nil, DecisionsOnly: a.opts.Rehearsal,
 		Saves:      a.scaler == nil || a.mode == scaler.Active && !a.opts.Rehearsal,
-		Collectors: []prometheus.Collector{a.reloadOK, a.reloadedAt, a.platforms}, Logger: a.opts.Logger, Now: a.opts.Now,
+		Collectors: []prometheus.Collector{a.reloadOK, a.reloadedAt, a.platforms, a.notifier}, Logger: a.opts.Logger, Now: a.opts.Now,
 	}
 	if a.opts.Evaluator == External && !a.opts.Rehearsal {
 		opts.Alerts = ownAlerts()
@@ -221,6 +231,9 @@ func (a *App) apply(cfg *config.Config) error {
 	old := a.parts.Load()
 	next := &parts{cfg: cfg, watchers: status.NewWatchers(cfg.Targets)}
 	err := a.build(next, old)
+	if err == nil && a.scaler != nil {
+		next.receivers, err = cfg.Receivers()
+	}
 	// At the first load, Start does this. The old providers go on until the new ones work.
 	if err == nil && old.cfg != nil {
 		err = a.startProviders(next)
@@ -234,6 +247,9 @@ func (a *App) apply(cfg *config.Config) error {
 	}
 	a.parts.Store(next)
 	a.platforms.SetPools(next.reportingPools())
+	if a.notifies() {
+		a.notifier.SetReceivers(next.receivers)
+	}
 	a.work.Go(func() { old.closeExcept(next) }) // Workers may take their grace period.
 	a.reloadOK.Set(1)
 	a.reloadErr.Store(nil)
@@ -250,7 +266,7 @@ func (a *App) Close() {
 	a.loop.Save(context.Background())
 	a.loop.Close()
 	a.parts.Load().closeExcept(&parts{})
-	for _, s := range []store.Store{a.store, a.checkpoints} {
+	for _, s := range []store.Store{a.store, a.checkpoints, a.notifications} {
 		if s != nil {
 			_ = s.Close()
 		}

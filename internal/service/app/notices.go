@@ -45,7 +45,7 @@ func (a *App) notices(cfg *config.Config) []string {
 	if why := a.whyIdle(a.mode, cfg); why != "" {
 		idle = []string{"This process will not scale anything, because " + why}
 	}
-	return slices.Concat(idle, a.likelyMistakes(cfg), cfg.Warnings)
+	return slices.Concat(idle, a.notificationNotices(), a.likelyMistakes(cfg), cfg.Warnings)
 }
 
 // likelyMistakes finds settings that are allowed, but seldom meant.

@@ -13,6 +13,7 @@ import (
 	"github.com/spillway/spillway/internal/base/sizing"
 	"github.com/spillway/spillway/internal/service/config"
 	"github.com/spillway/spillway/internal/service/loop"
+	"github.com/spillway/spillway/internal/service/notify"
 	"github.com/spillway/spillway/internal/service/status"
 	"github.com/spillway/spillway/scaler"
 )
@@ -26,6 +27,7 @@ type parts struct {
 	drainSources map[string]*part[exporter.Source]
 	loop         loop.Config
 	watchers     *status.Watchers
+	receivers    []*notify.Receiver
 }
 
 // A part outlives a reload that leaves its settings alone, so that connections

@@ -10,7 +10,7 @@ import (
 // ownAlerts are the alerts that Spillway evaluates even where a Prometheus runs the
 // rules. Its page must not say that all is well while one of them fires.
 func ownAlerts() []string {
-	return []string{"SpillwayJobsLate", "SpillwayWorkersMissing", "SpillwayStateUnavailable", "SpillwayPipelineSilent"}
+	return []string{"SpillwayJobsLate", "SpillwayWorkersMissing", "SpillwayStateUnavailable", "SpillwayPipelineSilent", "SpillwayNotificationsFailing"}
 }
 
 // reportingPools returns the targets whose providers can say which workers are alive.

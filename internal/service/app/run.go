@@ -31,6 +31,9 @@ func (a *App) Start(ctx context.Context) error {
 	}
 	restoring.Wait()
 
+	if a.notifies() {
+		a.work.Go(func() { a.notifier.Run(ctx) })
+	}
 	a.startJournal(ctx)
 	a.work.Go(func() {
 		for wait := time.Duration(0); sleep(ctx, wait); wait = syncInterval {
@@ -104,18 +107,19 @@ func (a *App) tick(ctx context.Context) {
 	if err != nil {
 		a.opts.Logger.Error("A rule failed", "err", err)
 	}
+	alerts = a.judgedHere(alerts)
+	a.notifier.SetAlerts(alerts, a.loop.Pending())
 	a.record(ctx, r)
 	a.logAlerts(alerts)
 	a.observeTick()
 }
 
-// logAlerts logs each alert for people as it starts and ends, since the embedded
-// evaluator has nobody to send it to.
+// logAlerts logs each alert for people as it starts and ends.
 func (a *App) logAlerts(firing []rules.Alert) {
 	index := func(alerts []rules.Alert) map[[3]string]rules.Alert {
 		byName := map[[3]string]rules.Alert{}
 		for _, alert := range alerts {
-			byName[[3]string{alert.Labels["alertname"], alert.Labels["target"], alert.Labels["source"] + alert.Labels["queue"]}] = alert
+			byName[[3]string{alert.Labels["alertname"], alert.Labels["target"], alert.Labels["source"] + alert.Labels["queue"] + alert.Labels["receiver"]}] = alert
 		}
 		return byName
 	}

@@ -37,6 +37,8 @@ type Config struct {
 	state setting.Section
 	env   setting.Env
 	kinds kinds.Set
+	// notifications are decoded by Receivers.
+	notifications []setting.Entry
 }
 
 // General holds the top-level settings.
@@ -123,6 +125,7 @@ type top struct {
 	State            setting.Section `yaml:"state"`
 	Sources          setting.Section `yaml:"sources"`
 	Targets          setting.Section `yaml:"targets"`
+	Notifications    setting.Section `yaml:"notifications"`
 	Budgets          setting.Section `yaml:"budgets"`
 }
 

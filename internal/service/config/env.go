@@ -42,6 +42,7 @@ func fromEnv(env setting.Env, known kinds.Set) (*Config, error) {
 		WithDefault("alert_interval", env.First("AUTOSCALER_ALERT_INTERVAL")).
 		WithDefault("max_additional_workers", env.First("AUTOSCALER_MAX_ADDITIONAL_WORKERS", "AUTSCALER_MAX_ADDITIONAL_WORKERS")))
 	cfg.Targets = []Target{t}
+	cfg.addSentryHandler()
 	return cfg, err
 }
 
@@ -73,7 +74,8 @@ func Variables() []string {
 // targetVariables describe the one target that there is without a file.
 func targetVariables() []string {
 	return []string{
-		"AUTOSCALER_PROVIDER", "AUTOSCALER_HANDLERS", "AUTOSCALER_LATENCY_THRESHOLD", "AUTOSCALER_LATENCY_RESTORED_THRESHOLD",
+		"AUTOSCALER_PROVIDER", "AUTOSCALER_HANDLERS", "AUTOSCALER_SENTRY_ALERT_INTERVAL",
+		"AUTOSCALER_LATENCY_THRESHOLD", "AUTOSCALER_LATENCY_RESTORED_THRESHOLD",
 		"AUTOSCALER_ALERT_INTERVAL", "AUTOSCALER_MAX_ADDITIONAL_WORKERS", "AUTSCALER_MAX_ADDITIONAL_WORKERS",
 		"AUTOSCALER_FORMATION_ID_OR_FORMATION_TYPE", "AUTOSCALER_HEROKU_FORMATION_ID_OR_FORMATION_TYPE", "SPILLWAY_REDIS_NAMESPACE",
 	}
@@ -96,8 +98,8 @@ func variableWarnings(env setting.Env, withFile bool) []string {
 		}
 	}
 	for _, h := range handlers(env) {
-		if h != "heroku" && h != "log" {
-			warnings = append(warnings, fmt.Sprintf("AUTOSCALER_HANDLERS holds %q, which is ignored: only heroku and log have a meaning", h))
+		if h != "heroku" && h != "log" && h != sentryKind {
+			warnings = append(warnings, fmt.Sprintf("AUTOSCALER_HANDLERS holds %q, which is ignored: only heroku, sentry and log have a meaning", h))
 		}
 	}
 	if name := env.Get("REDIS_PROVIDER"); name != "" && !strings.Contains(name, ":") && env.Get(name) == "" {

@@ -38,6 +38,9 @@ func Parse(data []byte, env setting.Env, known kinds.Set) (*Config, error) {
 	if len(cfg.Sources)+len(cfg.Targets) == 0 {
 		return nil, errors.New("there are no sources and no targets")
 	}
+	if err := cfg.parseNotifications(t.Notifications); err != nil {
+		return nil, err
+	}
 	return cfg, nil
 }
 

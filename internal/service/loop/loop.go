@@ -167,6 +167,16 @@ func (l *Loop) TickedAt() time.Time {
 	return l.tickedAt
 }
 
+// Pending returns the names of the alerts that hold, but have not yet lasted long enough to fire.
+func (l *Loop) Pending() []string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.evaluator == nil {
+		return nil
+	}
+	return l.evaluator.Pending(l.tickedAt)
+}
+
 // Recorded returns what a selector finds among the rules' results, by target. It is
 // empty if the rules run elsewhere.
 func (l *Loop) Recorded(selector string) map[string]float64 {
