@@ -1,6 +1,8 @@
 package scaler
 
 import (
+	"cmp"
+	"regexp"
 	"strings"
 	"time"
 
@@ -16,23 +18,24 @@ func dateOf(t time.Time) time.Time {
 
 func (r dateRange) includes(date time.Time) bool { return !date.Before(r.first) && !date.After(r.last) }
 
+var (
+	rangeSeparator = regexp.MustCompile(`\.{2,3}| to | - |–|—`)
+	dateSeparator  = regexp.MustCompile(`[-/.,\s\pZ]+`)
+	ordinal        = regexp.MustCompile(`(\d)(st|nd|rd|th)\b`)
+)
+
 func parseDates(list []string) ([]dateRange, error) {
 	if list != nil && len(list) == 0 {
 		return nil, setting.Invalid("dates", "[]", "some dates; leave the key out for every date")
 	}
 	var ranges []dateRange
 	for _, item := range list {
-		text := strings.NewReplacer(" to ", "..", " - ", "..").Replace(strings.ToLower(item))
-		firstText, lastText, isRange := strings.Cut(text, "..")
-		if !isRange {
-			lastText = firstText
-		}
-		first, firstOK := parseDate(firstText)
-		last, lastOK := parseDate(lastText)
-		switch {
-		case !firstOK || !lastOK:
-			return nil, setting.Invalid("dates", item, "a date such as 2027-11-26, or a range such as 2027-11-26..2027-11-29")
-		case last.Before(first):
+		ends := rangeSeparator.Split(strings.ToLower(item), 2)
+		first, firstWant := parseDate(ends[0])
+		last, lastWant := parseDate(ends[len(ends)-1])
+		if want := cmp.Or(firstWant, lastWant); want != "" {
+			return nil, setting.Invalid("dates", item, want)
+		} else if last.Before(first) {
 			return nil, setting.Invalid("dates", item, "a range whose earlier date comes first")
 		}
 		ranges = append(ranges, dateRange{first, last})
@@ -40,13 +43,18 @@ func parseDates(list []string) ([]dateRange, error) {
 	return ranges, nil
 }
 
-// parseDate takes no form such as 03/04/2027, which is two dates in two countries.
-func parseDate(text string) (time.Time, bool) {
-	text = strings.Join(strings.Fields(strings.ReplaceAll(text, ",", " ")), " ")
-	for _, layout := range []string{"2006-1-2", "2006/1/2", "2 Jan 2006", "2 January 2006", "Jan 2 2006", "January 2 2006"} {
-		if date, err := time.Parse(layout, text); err == nil {
-			return date, true
+// parseDate takes any usual spelling that can mean only one date. Otherwise it says what it wants.
+func parseDate(text string) (date time.Time, want string) {
+	text = strings.TrimSpace(dateSeparator.ReplaceAllString(ordinal.ReplaceAllString(text, "$1"), " "))
+	want = "a date such as 2027-11-26, or a range such as 2027-11-26..2027-11-29; times of day go under from and to"
+	for _, layout := range []string{"2006 1 2", "20060102", "2 1 2006", "1 2 2006", "2 Jan 2006", "2 January 2006", "Jan 2 2006", "January 2 2006"} {
+		switch parsed, err := time.Parse(layout, text); {
+		case err != nil:
+		case want == "" && !parsed.Equal(date):
+			return date, "the year first, as this could be " + date.Format(time.DateOnly) + " or " + parsed.Format(time.DateOnly)
+		default:
+			date, want = parsed, ""
 		}
 	}
-	return time.Time{}, false
+	return date, want
 }

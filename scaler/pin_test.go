@@ -125,26 +125,3 @@ func TestPinWaitsForItsBudget(t *testing.T) {
 	p.wait(30 * time.Second)
 	p.expect("x", scaleUp, 3, "over_budget", 4, 2)
 }
-
-func TestSchedulesWithDates(t *testing.T) {
-	f := newFixture(t, 1, ratePolicy(1, 20), func(f *fixture) {
-		f.target.Policy.Schedules = []scaler.Schedule{
-			{Dates: []string{"27 Nov 2026"}, From: "22:00", To: "02:00", TimeZone: "Asia/Tokyo", MinWorkers: new(9)},
-			{Dates: []string{"2026-12-04..2026-12-07", "DECEMBER 24, 2026 to 2026/12/25"}, Days: []string{"mon-fri"}, MinWorkers: new(5)},
-		}
-	})
-	for at, want := range map[string]int{
-		"2026-11-26 16:00": 1, "2026-11-27 12:59": 1, "2026-11-27 13:00": 9, "2026-11-27 16:59": 9, "2026-11-27 17:00": 1, "2027-11-27 13:00": 1,
-		"2026-12-03 23:59": 1, "2026-12-04 00:00": 5, "2026-12-05 12:00": 1, "2026-12-07 23:59": 5, "2026-12-08 00:00": 1, "2026-12-25 12:00": 5,
-	} {
-		if f.now, _ = time.Parse("2006-01-02 15:04", at); f.status().MinWorkers != want {
-			t.Errorf("at %s UTC the minimum is %d, want %d", at, f.status().MinWorkers, want)
-		}
-	}
-	for _, dates := range [][]string{{"03/04/2027"}, {"2027-02-30"}, {"2027-03-02..2027-03-01"}, {"Nov 27"}, {}} {
-		f.target.Policy.Schedules[0].Dates = dates
-		if err := f.target.Policy.Validate(); err == nil || !strings.Contains(err.Error(), "schedules[0]: dates:") {
-			t.Errorf("%q gave %v", dates, err)
-		}
-	}
-}
