@@ -49,9 +49,9 @@ type sharedWorld struct {
 	replicas [2]*sharedReplica
 	pools    []*sharedPool
 
-	begun, changesByHand int
-	story                []string
-	broken               string
+	turns, begun, changesByHand int
+	story                       []string
+	broken                      string
 }
 
 type sharedPool struct {
@@ -103,7 +103,7 @@ func (w *sharedWorld) run(t *testing.T) {
 	if w.rand.IntN(4) > 0 { // In the others, alerts can come before any count is known.
 		w.syncAll()
 	}
-	for range 600 {
+	for ; w.turns < 600; w.turns++ {
 		w.turn()
 	}
 	for len(w.stops) > 0 {
@@ -127,7 +127,7 @@ func (w *sharedWorld) newReplica() *sharedReplica {
 
 func (w *sharedWorld) turn() {
 	i, p := w.rand.IntN(2), w.pools[w.rand.IntN(len(w.pools))]
-	r := w.replicas[i]
+	r, ready := w.replicas[i], w.ready()
 	switch roll := w.rand.IntN(400); {
 	case roll < 8:
 		w.sleep(time.Second << w.rand.IntN(7))
@@ -140,15 +140,33 @@ func (w *sharedWorld) turn() {
 		w.changeByHand(p, 1+w.rand.IntN(6))
 	case roll < 20:
 		w.landLateWrite(p)
-	case len(w.stops) > 0 && (len(w.tasks) >= 3 || roll >= 100):
-		next := passage{slow: w.rand.IntN(4) == 0}
-		if w.rand.IntN(25) == 0 {
-			next.fault = fault(1 + w.rand.IntN(3))
-		}
-		w.release(w.rand.IntN(len(w.stops)), next)
-	default:
+	case len(ready) > 2 || len(ready) > 0 && roll >= 40:
+		w.proceed(ready[w.rand.IntN(len(ready))])
+	case len(w.tasks) < 6:
 		w.beginAny(r, p)
 	}
+}
+
+// ready returns the indexes of the stops whose tasks are not stalled.
+func (w *sharedWorld) ready() (indexes []int) {
+	for i, s := range w.stops {
+		if s.task.stalledUntil <= w.turns {
+			indexes = append(indexes, i)
+		}
+	}
+	return indexes
+}
+
+// proceed often stalls a task around its reservation, for long enough that others make whole changes meanwhile.
+func (w *sharedWorld) proceed(i int) {
+	next := passage{slow: w.rand.IntN(4) == 0}
+	if w.rand.IntN(25) == 0 {
+		next.fault = fault(1 + w.rand.IntN(3))
+	}
+	if s := w.stops[i]; s.subject == "budget_reservations" && w.rand.IntN(3) == 0 || w.rand.IntN(30) == 0 {
+		s.task.stalledUntil = w.turns + w.rand.IntN(150)
+	}
+	w.release(i, next)
 }
 
 func (w *sharedWorld) beginAny(r *sharedReplica, p *sharedPool) {

@@ -18,6 +18,8 @@ type task struct {
 	revision int64
 	// changesByHand counts those before it began. It is -1 if one was not in the store yet.
 	changesByHand int
+	// stalledUntil is the turn before which none of its calls goes on.
+	stalledUntil int
 	// pins are those that had been confirmed when it began, and read the pools that it has read.
 	pins map[*sharedPool]*heldPin
 	read map[*sharedPool]bool
