@@ -157,6 +157,8 @@ func (c *checker) plans() {
 			if !c.Acts {
 				text += ", if this process acted"
 			}
+		} else if len(decisions) == 1 && decisions[0].Outcome == "demand" {
+			text = "would first weigh its demand against the others in a budget that is short. " + t.Summary
 		} else if t.Source != "" && (t.Policy != "step" || t.Limiter != "") && t.Hold == nil {
 			text = strings.Replace(text, ".", " on this one reading, though its policy also looks at history.", 1)
 		}

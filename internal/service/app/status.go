@@ -92,6 +92,7 @@ func (a *App) facts() status.Facts {
 		return f
 	}
 	f.Mode, f.Evaluator, f.Targets, f.Abandoned = a.mode, a.opts.Evaluator, a.scaler.Status(), a.scaler.Abandoned()
+	f.Budgets = a.scaler.Budgets()
 	if a.opts.Evaluator != Embedded {
 		f.Pipeline = &status.Pipeline{Since: a.began, Failover: a.opts.Evaluator == Failover}
 		f.Pipeline.Last, f.Pipeline.Alive = a.scaler.Heartbeat()

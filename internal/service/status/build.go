@@ -38,6 +38,7 @@ type Facts struct {
 	Mode      scaler.Mode
 	Evaluator string
 	Targets   []scaler.Status
+	Budgets   []scaler.BudgetStatus
 	Abandoned map[string]int
 	// Pipeline is nil if no decisions are expected from a Prometheus.
 	Pipeline *Pipeline
@@ -65,7 +66,7 @@ func (f Facts) Report() Report {
 		At: value(instant(f.Now)), MeasuredAt: instant(f.Reading.at), Version: version.Version,
 		Mode: cmp.Or(string(f.Mode), ModeExporter), Evaluator: f.Evaluator,
 		Notices: append([]string{}, f.Notices...), Heartbeat: f.heartbeat(),
-		Alerts: f.alerts(), Abandoned: f.abandoned(), Sources: f.sources(), Limiters: f.limiters(),
+		Alerts: f.alerts(), Abandoned: f.abandoned(), Sources: f.sources(), Limiters: f.limiters(), Budgets: f.budgets(),
 	}
 	if f.ReloadErr != nil {
 		r.ReloadError = f.ReloadErr.Error()
@@ -271,6 +272,7 @@ func (f Facts) target(c config.Target, st *scaler.Status, cutOff bool) Target {
 		t.Workers, t.BaselineWorkers, t.MinWorkers, t.MaxWorkers = &st.Workers, &st.Baseline, &st.MinWorkers, &st.MaxWorkers
 		t.WorkersAt, t.WorkersStale = instant(st.WorkersAt), st.WorkersStale
 	}
+	t.Pin, t.BudgetHold = pinOf(st), budgetHoldOf(st)
 	if st.Paused {
 		t.Pause = &Pause{instant(st.PausedUntil)}
 	}

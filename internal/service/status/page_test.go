@@ -143,7 +143,7 @@ func TestPageOfEachHalf(t *testing.T) {
 	b.open(server.URL+"/no-final-slash", 1000, 600, "dark")
 	b.awaitText("#banners", "dry run")
 	b.awaitText("#parts", "heartbeat")
-	b.await(parts, "workers,events,button")
+	b.await(parts, "workers,events,button,button")
 	b.screenshot("scaler")
 
 	w = newWorld(t)
@@ -151,7 +151,7 @@ func TestPageOfEachHalf(t *testing.T) {
 	b.open(w.start(run(app.Embedded), limiterTarget).serve("").URL, 1000, 600, "light")
 	b.awaitText("#parts", "2 replicas · 6 tokens")
 	b.awaitText(".latency", "target 250 ms")
-	b.await(parts, "latency,workers,events,button")
+	b.await(parts, "latency,workers,events,button,button")
 	b.screenshot("limiter")
 	if len(b.problems) > 0 {
 		t.Error(b.problems)

@@ -22,6 +22,7 @@ type Report struct {
 	Abandoned []Abandoned `json:"abandoned"`
 	Sources   []Source    `json:"sources"`
 	Limiters  []Limiter   `json:"limiters"`
+	Budgets   []Budget    `json:"budgets"`
 	// Targets has the unhealthy ones first.
 	Targets []Target `json:"targets"`
 }
@@ -106,6 +107,8 @@ const (
 	Steady      State = "steady"
 	Late        State = "late"
 	AtMaximum   State = "at_maximum"
+	AtBudget    State = "at_budget"
+	Pinned      State = "pinned"
 	Scaling     State = "scaling"
 	ScaledUp    State = "scaled_up"
 	Paused      State = "paused"
@@ -154,10 +157,12 @@ type Target struct {
 	JobDurationSeconds    *float64 `json:"job_duration_seconds"`
 	ArrivingJobsPerSecond *float64 `json:"arriving_jobs_per_second"`
 
-	Hold          *Hold  `json:"hold"`
-	Pause         *Pause `json:"pause"`
-	ProviderError string `json:"provider_error"`
-	StateError    string `json:"state_error"`
+	Hold          *Hold       `json:"hold"`
+	Pause         *Pause      `json:"pause"`
+	Pin           *Pin        `json:"pin"`
+	BudgetHold    *BudgetHold `json:"budget_hold"`
+	ProviderError string      `json:"provider_error"`
+	StateError    string      `json:"state_error"`
 
 	// QueueThresholds says that some queues have thresholds of their own.
 	QueueThresholds bool `json:"queue_thresholds"`

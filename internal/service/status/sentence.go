@@ -34,7 +34,7 @@ func (s situation) verdict() verdict {
 	v := s.judge()
 	sentences := append([]string{v.sentence}, s.lastKnown(v.state)...)
 	mayShrink := s.status != nil && s.status.Workers > s.status.MinWorkers
-	if sizing := s.measured.sizing(mayShrink); s.sizedByModel() && v.state != Held && v.state != Paused && sizing != "" {
+	if sizing := s.measured.sizing(mayShrink); s.sizedByModel() && v.state != Held && v.state != Paused && v.state != Pinned && sizing != "" {
 		sentences = append(sentences, sizing)
 	}
 	cautions := s.measured.cautions()
@@ -98,6 +98,10 @@ func (s situation) judge() verdict {
 		return verdict{Critical, Held, s.holding("the alert pipeline is silent, so no decision arrives" + s.floor())}
 	case s.config.Source == "" && s.Pipeline == nil:
 		return verdict{Critical, NoData, s.holding("the target has no source, and no Prometheus decides for it")}
+	case st.Pin != nil:
+		return s.pinned(load)
+	case st.BudgetHold != nil:
+		return s.heldByBudget(load)
 	case !s.measuredHere():
 		return verdict{load.health, load.state, s.at("at", "as Prometheus decides") + ": " + load.sentence}
 	case s.rules.up != nil:

@@ -45,6 +45,9 @@ func (r Report) Text(details bool) string {
 	for _, l := range r.Limiters {
 		row("limiter "+l.Name, string(l.Health), l.Summary)
 	}
+	for _, b := range r.Budgets {
+		row("budget "+b.Name, string(b.Health), b.Summary)
+	}
 	endPart()
 
 	if len(r.Targets) > 0 {

@@ -44,6 +44,7 @@ function parts() {
   const all = [
     ...(report.heartbeat ? [{ ...report.heartbeat, name: "Alert pipeline", kind: "heartbeat" }] : []),
     ...report.limiters.map((l) => ({ ...l, kind: "limiter", detail: bucket(l), at: report.measured_at })),
+    ...report.budgets.map((b) => ({ ...b, kind: "budget", at: report.at })),
     ...report.sources.map((s) => ({ ...s, kind: `${s.kind} source`, at: s.measured_at })),
   ];
   return ["critical", "warning", "ok"].flatMap((health) => all.filter((p) => p.health === health));
