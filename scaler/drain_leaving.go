@@ -121,7 +121,13 @@ func (p *drainPlan) awaitWorkers(names []string) {
 func (p *drainPlan) keepQuiet(name string, processes []drain.Process) quietWorker {
 	i := p.st.leaving(name)
 	if i < 0 {
-		i, p.st.Quiet = len(p.st.Quiet), append(p.st.Quiet, quietWorker{Name: name, Since: p.now, Leaving: true})
+		added := quietWorker{Name: name, Since: p.now, Leaving: true}
+		for _, released := range p.st.Quiet {
+			if released.Name == name && released.EndedAt.IsZero() {
+				added.Listed, added.FewerAt = released.Listed, released.FewerAt
+			}
+		}
+		i, p.st.Quiet = len(p.st.Quiet), append(p.st.Quiet, added)
 	}
 	w := &p.st.Quiet[i]
 	w.UnseenSince = p.unseenSince(w.UnseenSince, processes)
