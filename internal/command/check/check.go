@@ -28,6 +28,7 @@ func Rehearsal(r app.Rehearsal, file string) Findings {
 	c.sources()
 	c.state()
 	c.providers()
+	c.receivers()
 	c.queues()
 	c.plans()
 	return c.Findings
@@ -144,6 +145,12 @@ func (c *checker) providers() {
 		default:
 			c.ok(subject, fmt.Sprintf("%s is set to %s", t.Pool, status.Count(p.Workers, "worker")))
 		}
+	}
+}
+
+func (c *checker) receivers() {
+	for _, r := range c.Receivers {
+		c.ok("receiver "+r.Name, r.Kind+": its settings are valid; to send it a message, run spillway test-notifications")
 	}
 }
 

@@ -28,6 +28,7 @@ notifications:
   team: {kind: slack, url: "${SLACK_URL}", environment: staging}
   hook: {kind: webhook, url: "`+hookURL+`"}`)}
 
+	transcribe(t, env, "check").want(0, "ok receiver team slack: its settings are valid", "spillway test-notifications", hidden)
 	hook.Answer(notifytest.Reply{Status: http.StatusUnauthorized})
 	transcribe(t, env, "test-notifications").want(1, "ok team (slack)", "FAIL hook (webhook): it answered 401 Unauthorized", hidden)
 	transcribe(t, env, "test-notifications", "hook").want(0, "ok hook (webhook)", "!team")

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/spillway/spillway/exporter"
+	"github.com/spillway/spillway/internal/service/notify"
 	"github.com/spillway/spillway/internal/service/status"
 	"github.com/spillway/spillway/scaler"
 )
@@ -26,8 +27,9 @@ type Rehearsal struct {
 	// Acts is false if the configuration keeps this host from scaling.
 	Acts bool
 
-	StateURL string
-	StateErr error
+	StateURL  string
+	StateErr  error
+	Receivers []*notify.Receiver
 	// Snapshots holds what each source that can be read lists by itself.
 	Snapshots map[string]exporter.Snapshot
 	// Providers and Decisions are by target. A target of kind log has no provider.
@@ -51,6 +53,7 @@ func (a *App) Rehearse(ctx context.Context) (Rehearsal, error) {
 	}
 	r := Rehearsal{Acts: a.mode == scaler.Active, StateURL: a.state.URL, Decisions: map[string][]scaler.Result{}}
 	a.probe(ctx, &r)
+	r.Receivers = a.parts.Load().receivers
 	a.scaler.Sync(ctx)
 	a.loop.Restore(ctx)
 	a.decisions.rehearsed = map[string]func() []scaler.Result{}
