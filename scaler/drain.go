@@ -170,7 +170,7 @@ func (t *target) checkedDrain(st state, silent bool) state {
 		why = "the target is paused"
 	case d.To < t.bounds(st, now).min:
 		why = fmt.Sprintf("the count may now not go below %d", t.bounds(st, now).min)
-	case silent:
+	case silent && !st.pinned(now): // No load would change a pin.
 		why = "the alert pipeline is silent, so new load would go unnoticed"
 	case now.Sub(d.CheckedAt) > staleDrainAfter+t.Drain.Interval:
 		why = "the workers have not been seen for " + now.Sub(d.CheckedAt).Round(time.Minute).String()
