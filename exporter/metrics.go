@@ -7,7 +7,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/spillway/spillway/internal/base/metric"
-	"github.com/spillway/spillway/internal/model"
 )
 
 type families struct {
@@ -22,9 +21,7 @@ type families struct {
 		alive                                              metric.Family
 		age, ratio, queueLatency, queueThreshold, stranded metric.Family
 	}
-	estimate struct {
-		info, needed, jobTime, arrivals, workerSlots, load, backlog metric.Family
-	}
+	estimate estimateFamilies
 }
 
 func newFamilies() families {
@@ -63,13 +60,7 @@ func newFamilies() families {
 	f.target.queueThreshold = targetQueue("spillway_target_queue_threshold_seconds", "Threshold of each queue of a target that has queue_thresholds.")
 	f.target.stranded = targetQueue("spillway_target_unserved_jobs", "Jobs in a watched queue that is late, and that the target's workers do not serve.")
 
-	f.estimate.info = metric.Gauge("spillway_target_sizing_info", "What the model's estimate rests on.", "target", "basis")
-	f.estimate.needed = target("spillway_target_needed_workers", "Workers that the pool needs, before its bounds; absent if unknown.")
-	f.estimate.jobTime = target("spillway_target_job_duration_seconds", "Estimate of how long a job takes.")
-	f.estimate.arrivals = target("spillway_target_arriving_jobs_per_second", "Estimate of the rate at which the pool's jobs arrive.")
-	f.estimate.workerSlots = target("spillway_target_slots_per_worker", "Estimate of the jobs that one worker runs at once.")
-	f.estimate.load = target("spillway_target_load_slots", "Estimate of the slots that arriving jobs keep busy.")
-	f.estimate.backlog = target("spillway_target_backlog_slots", "Estimate of the further slots that waiting jobs need.")
+	f.estimate = newEstimateFamilies()
 	return f
 }
 
@@ -153,7 +144,7 @@ func (r *reading) collectTargets(ch chan<- prometheus.Metric, res result) {
 		}
 		if t.sized {
 			r.collectObjectives(ch, t)
-			r.collectEstimate(ch, t, r.models.estimate(t.Name, res.at))
+			r.estimate.collect(ch, t, r.models.estimate(t.Name, res.at))
 		}
 	}
 }
@@ -172,30 +163,6 @@ func (r *reading) collectObjectives(ch chan<- prometheus.Metric, t *poolView) {
 		if !q.Paused && !q.LatencyUnknown {
 			ch <- f.queueLatency.Of(q.Latency.Seconds(), t.Name, name)
 		}
-	}
-}
-
-func (r *reading) collectEstimate(ch chan<- prometheus.Metric, t *poolView, e model.Estimate) {
-	f := &r.estimate
-	ch <- f.info.Of(1, t.Name, string(e.Basis))
-	if !t.sizing.SizedByModel {
-		return
-	}
-	if e.Known {
-		ch <- f.needed.Of(float64(e.Workers), t.Name)
-	}
-	if e.JobSeconds > 0 {
-		ch <- f.jobTime.Of(e.JobSeconds, t.Name)
-	}
-	if rate, known := e.ArrivalRate(); known {
-		ch <- f.arrivals.Of(rate, t.Name)
-	}
-	if e.SlotsPerWorker > 0 {
-		ch <- f.workerSlots.Of(e.SlotsPerWorker, t.Name)
-	}
-	if e.LoadKnown {
-		ch <- f.load.Of(e.LoadSlots, t.Name)
-		ch <- f.backlog.Of(e.BacklogSlots, t.Name)
 	}
 }
 

@@ -17,6 +17,7 @@ func (v *poolView) observe(s *survey) model.Observation {
 	o := model.Observation{
 		Count: v.count, CountKnown: v.countKnown && (!v.sizing.DryRun || !s.WorkersKnown),
 		ProcessesKnown: s.WorkersKnown, RunningKnown: s.busyKnown, Busy: v.busy,
+		OnTime: v.sizing.OnTime, MaxWorkers: v.sizing.MaxWorkers,
 		Finished: s.Processed, FinishedKnown: s.ProcessedKnown && v.explainsCounter(s),
 	}
 	hosts := map[string]bool{}
@@ -36,6 +37,9 @@ func (v *poolView) observe(s *survey) model.Observation {
 			o.Groups = append(o.Groups, model.Group{Name: q.Name, Queues: []model.Queue{v.observeQueue(s, q)}})
 		}
 		slices.SortFunc(o.Groups, func(a, b model.Group) int { return cmp.Compare(a.Name, b.Name) })
+		v.addUpcoming(s, o.Groups, func(queue string) int {
+			return slices.IndexFunc(o.Groups, func(g model.Group) bool { return g.Name == queue })
+		})
 		return o
 	default:
 		o.Groups = []model.Group{{SlotsKnown: s.WorkersKnown}}
@@ -50,7 +54,29 @@ func (v *poolView) observe(s *survey) model.Observation {
 			g.Queues = append(g.Queues, observed)
 		}
 	}
+	v.addUpcoming(s, o.Groups, groupOf)
 	return o
+}
+
+// addUpcoming gives each group the scheduled jobs that it will have to run. groupOf may return -1.
+func (v *poolView) addUpcoming(s *survey, groups []model.Group, groupOf func(queue string) int) {
+	if v.sizing.OnTime == 0 {
+		return
+	}
+	for _, u := range s.Upcoming {
+		if _, unserved := v.unserved[u.Queue]; unserved || u.Jobs <= 0 || !slices.Contains(s.watchers(u.Queue), s.index) {
+			continue
+		}
+		paused := slices.ContainsFunc(v.served, func(q *Queue) bool { return q.Paused && q.Name == u.Queue })
+		if i := groupOf(u.Queue); i >= 0 && !paused {
+			groups[i].Upcoming = append(groups[i].Upcoming, model.Upcoming{
+				Queue: u.Queue, Threshold: v.threshold(u.Queue), Jobs: float64(u.Jobs), In: max(u.In, 0).Seconds(), Over: max(u.Over, 0).Seconds(),
+			})
+		}
+	}
+	for _, g := range groups {
+		slices.SortFunc(g.Upcoming, func(a, b model.Upcoming) int { return cmp.Compare(a.In, b.In) })
+	}
 }
 
 // explainsCounter says whether every job that the source counts is one of the pool's queues'.

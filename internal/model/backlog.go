@@ -1,8 +1,6 @@
 package model
 
 const (
-	// bootSeconds is allowed for new workers to come up.
-	bootSeconds = 20
 	// clearSeconds is the time in which an urgent backlog is to be cleared.
 	clearSeconds = 20
 	// patientSeconds is the least time before its deadline that makes a backlog patient.
@@ -17,6 +15,8 @@ type backlog struct {
 	// slots are those of all pools that work on it.
 	slots float64
 	wait  float64
+	// boot is the time that new workers take to come up.
+	boot float64
 	// jobSeconds is 0 if it is not known. Until some jobs have been timed it is a high
 	// guess, and leastJobSeconds a low one, which suits a backlog that can wait for better.
 	jobSeconds, leastJobSeconds float64
@@ -25,7 +25,7 @@ type backlog struct {
 }
 
 // timeLeft is what new workers would have to start its jobs in, less a margin.
-func (b *backlog) timeLeft() float64 { return 0.95*b.Threshold - bootSeconds - b.wait }
+func (b *backlog) timeLeft() float64 { return 0.95*b.Threshold - b.boot - b.wait }
 
 func (b *backlog) waiting() bool { return b.Jobs > 0 && !b.throttled }
 func (b *backlog) patient() bool { return b.waiting() && b.timeLeft() > patientSeconds }
@@ -41,7 +41,7 @@ func (b *backlog) pressed(ownSlots float64) bool {
 	if b.timeLeft() >= flowSeconds && last.Seconds == 0 {
 		jobs = 0 // One read cannot tell a batch from a stream, and there is time for a second.
 	} else if b.timeLeft() > 0 && last.Growth > 0 {
-		jobs += last.Growth / last.Seconds * bootSeconds // New workers can still be in time for these.
+		jobs += last.Growth / last.Seconds * b.boot // New workers can still be in time for these.
 	}
 	wait, slots := b.wait, ownSlots+b.OtherSlots
 	if !b.LatencyKnown && b.jobSeconds > 0 && b.slots > 0 {
@@ -49,6 +49,11 @@ func (b *backlog) pressed(ownSlots float64) bool {
 		wait = min(wait, b.Jobs*b.jobSeconds/b.slots)
 	}
 	return wait > 0.4*b.Threshold || jobs*b.jobSeconds > 0.8*b.Threshold*slots
+}
+
+// nearlyLate says so of the oldest job or, with so many slots, of the newest when its turn comes.
+func (b *backlog) nearlyLate(slots float64) bool {
+	return b.wait > 0.9*b.Threshold || b.Jobs*b.jobSeconds > 0.9*b.Threshold*(slots+b.OtherSlots)
 }
 
 // patientSlots returns the pool's slots for the queue's usual load, and those further

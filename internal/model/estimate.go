@@ -16,6 +16,19 @@ type Estimate struct {
 	// that the waiting jobs need on top. Both mean nothing unless LoadKnown.
 	LoadSlots, BacklogSlots float64
 	LoadKnown               bool
+
+	// HeadroomWorkers is the part of Workers that is kept for jobs that have not come yet.
+	HeadroomWorkers int
+	// BootSeconds is the time from a rise of the count to a new worker's first sign of
+	// life. It is 0 until it has been measured.
+	BootSeconds float64
+	Outlook
+}
+
+// keepsAwake says whether a pool with no job is to have workers all the same. Headroom
+// of one worker does not count, since whoever allows none has chosen to wait for the first.
+func (e Estimate) keepsAwake() bool {
+	return e.HeadroomWorkers > 0 && (e.Basis != Headroom || e.Workers > 1)
 }
 
 // ArrivalRate returns the jobs that arrive for the pool in a second.
@@ -44,6 +57,12 @@ const (
 	Backlog Basis = "backlog"
 	// Deadline is sized to start a patient backlog by its threshold.
 	Deadline Basis = "deadline"
+	// Headroom is larger than the load, whose swings would make too many jobs late.
+	Headroom Basis = "headroom"
+	// Rhythm is ready for a burst that recurs.
+	Rhythm Basis = "rhythm"
+	// Scheduled is ready for jobs that are about to fall due.
+	Scheduled Basis = "scheduled"
 	// Latency has only the latency to go by.
 	Latency Basis = "latency"
 	// UnwatchedWork is sized for the watched queues, whose workers are busy with others.

@@ -9,6 +9,7 @@ type group struct {
 	Fetching    fetching              `json:"fetching,omitzero"`
 	Competition competition           `json:"competition,omitzero"`
 	Saturation  saturation            `json:"saturation,omitzero"`
+	Promise     promise               `json:"promise,omitzero"`
 
 	// Slots is their number, and Steady how long that and the backlog have been as they are.
 	Slots      float64 `json:"slots"`
@@ -33,7 +34,7 @@ func (g group) step(o Group, p pool, dt interval) (group, Estimate) {
 		g.PeakBusy = 0
 	}
 	g.PeakBusy = max(g.PeakBusy, busy)
-	backlogs := g.follow(o, dt.seconds)
+	backlogs := g.follow(o, p.boot, dt.seconds)
 
 	backlogged, calm := false, true
 	for i := range backlogs {
@@ -59,7 +60,15 @@ func (g group) step(o Group, p pool, dt interval) (group, Estimate) {
 	if !p.unseen() {
 		g.Load = g.Load.add(d.load(), dt.seconds)
 	}
-	return g, g.size(d, p)
+	e := g.size(d, p)
+	if p.onTime == 0 || !p.runningKnown {
+		g.Promise = promise{}
+		return g, e
+	}
+	in := g.newIntake(backlogs, o, p, dt)
+	in.distorted = in.distorted || e.Basis.ineffective()
+	g.Promise = g.Promise.step(in, g.Size, p, dt.seconds)
+	return g, g.raise(e, d, in, p)
 }
 
 // measureThroughput adds what the backlogs got through in an interval to the saturation.

@@ -15,6 +15,12 @@ func (w work) plus(other work) work {
 	return work{w.Jobs + other.Jobs, w.SlotSeconds + other.SlotSeconds}
 }
 
+// faded returns what is left of it after so many seconds, with the given memory.
+func (w work) faded(seconds, memory float64) work {
+	keep := math.Exp(-seconds / memory)
+	return work{w.Jobs * keep, w.SlotSeconds * keep}
+}
+
 // jobSeconds is a lower bound while no job has been counted.
 func (w work) jobSeconds() float64 { return w.SlotSeconds / max(w.Jobs, 1) }
 

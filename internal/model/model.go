@@ -3,7 +3,11 @@
 // Estimate. docs/model.md gives the outline.
 package model
 
-import "time"
+import (
+	"maps"
+	"slices"
+	"time"
+)
 
 const (
 	// watchSeconds is how long the load must have been seen before a worker may go.
@@ -35,6 +39,7 @@ type Model struct {
 	Finished int64 `json:"finished"`
 
 	Roster roster           `json:"roster"`
+	Boot   bootTime         `json:"boot,omitzero"`
 	Groups map[string]group `json:"groups"`
 }
 
@@ -56,13 +61,17 @@ func Step(m Model, o Observation) (Model, Estimate) {
 	}
 	counterMoved := o.FinishedKnown && m.Finished >= 0 && o.Finished > m.Finished && !m.At.IsZero()
 	m, dt, interrupted := m.advance(o)
-	var vanished bool
-	m.Roster, vanished = m.Roster.step(o, dt.seconds)
+	roster, vanished := m.Roster.step(o, dt.seconds)
+	if o.CountKnown && m.Roster.Begun {
+		alive, visible := m.signsOfLife(o, roster)
+		m.Boot = m.Boot.step(m.Roster.Count, roster.Count, alive, visible, dt.seconds)
+	}
+	m.Roster = roster
 	if interrupted || vanished {
 		// Workers and producers were cut off too, so the calm that follows is no lack of load.
 		m.Watched, m.Idle = 0, 0
 	}
-	pool := m.Roster.pool(o)
+	pool := m.Roster.pool(o, m.Boot.seconds())
 	pool.watched = m.Watched >= watchSeconds
 	if !pool.idle(o, counterMoved) {
 		m.Idle = 0
@@ -70,19 +79,36 @@ func Step(m Model, o Observation) (Model, Estimate) {
 
 	groups := make(map[string]group, len(o.Groups))
 	var e Estimate
-	for i, observed := range o.Groups {
+	var outlook Outlook
+	for i, observed := range m.withSleepingGroups(o) {
 		g, estimate := m.Groups[observed.Name].step(observed, pool, dt)
 		if groups[observed.Name] = g; i == 0 || estimate.exceeds(e, pool.working) {
 			e = estimate
 		}
+		outlook = outlook.merge(estimate.Outlook)
 	}
-	m.Groups = groups
+	m.Groups, e.Outlook, e.BootSeconds = groups, outlook, m.Boot.measured()
 
 	e = pool.finish(e, o, m.Idle >= idleSeconds)
 	if e.Known {
 		m.Roster.Needed = e.Workers
 	}
 	return m, e
+}
+
+// withSleepingGroups returns the observed groups and, while there is no worker to show
+// them, the others that are known. So a pool at zero keeps its rhythms.
+func (m Model) withSleepingGroups(o Observation) []Group {
+	groups := slices.Clip(o.Groups)
+	if !o.ProcessesKnown || o.Processes+o.QuietProcesses > 0 {
+		return groups
+	}
+	for _, name := range slices.Sorted(maps.Keys(m.Groups)) {
+		if !slices.ContainsFunc(o.Groups, func(g Group) bool { return g.Name == name }) {
+			groups = append(groups, Group{Name: name, SlotsKnown: true})
+		}
+	}
+	return groups
 }
 
 // advance moves the model to the time of an observation. interrupted says that the

@@ -90,7 +90,7 @@ func observations() *rapid.Generator[Observation] {
 		n, c, b := func() float64 { return number.Draw(t, "") }, func() int { return count.Draw(t, "") }, func() bool { return rapid.Bool().Draw(t, "") }
 		o := Observation{
 			Failed: c() == 2, Interval: 15, Count: c(), CountKnown: b(), Processes: c(), QuietProcesses: c(), ProcessesKnown: b(),
-			RunningKnown: b(), Finished: int64(n()), FinishedKnown: b(),
+			RunningKnown: b(), Finished: int64(n()), FinishedKnown: b(), OnTime: rapid.SampledFrom([]float64{0.99, 0.99, 0.99, 0}).Draw(t, ""), MaxWorkers: max(c(), 1),
 		}
 		o.Hosts = min(c(), o.Processes+o.QuietProcesses)
 		for _, group := range []string{"", "other"}[:rapid.IntRange(1, 2).Draw(t, "")] {
@@ -100,6 +100,9 @@ func observations() *rapid.Generator[Observation] {
 				q := Queue{Name: name, Threshold: max(n(), 1e-6), Jobs: float64(int(n())), Latency: n(), LatencyKnown: b(), Overdue: b(), Running: n(), OtherRunning: n()}
 				q.OtherSlots = q.OtherRunning + n()
 				g.Queues = append(g.Queues, q)
+				if b() {
+					g.Upcoming = append(g.Upcoming, Upcoming{Queue: name, Threshold: q.Threshold, Jobs: n(), In: float64(len(g.Upcoming)) * n(), Over: n()})
+				}
 			}
 			o.Groups = append(o.Groups, g)
 		}
@@ -117,7 +120,7 @@ func TestStepIsPureAndItsModelCanBeStored(t *testing.T) {
 		now := time.Unix(1_800_000_000, 0).UTC()
 		for _, o := range rapid.SliceOfN(observations(), 1, 8).Draw(t, "observations") {
 			for range rapid.SampledFrom([]int{1, 3, 12}).Draw(t, "repeats") {
-				now = now.Add(time.Duration(rapid.SampledFrom([]float64{0.01, 2, 15, 15, 300}).Draw(t, "seconds") * float64(time.Second)))
+				now = now.Add(time.Duration(rapid.SampledFrom([]float64{0.01, 2, 15, 15, 25, 25, 25, 300}).Draw(t, "seconds") * float64(time.Second)))
 				o.At = now
 				before, err := json.Marshal(m)
 				var stored Model

@@ -12,6 +12,11 @@ type Observation struct {
 	// Interval is the time that is expected between two observations.
 	Interval float64
 
+	// OnTime is the share of the jobs that are to start within their threshold, with at
+	// most MaxWorkers. It is 0 if nothing is promised.
+	OnTime     float64
+	MaxWorkers int
+
 	// Count is the number of workers that the provider is set to run, if CountKnown.
 	Count      int
 	CountKnown bool
@@ -52,6 +57,15 @@ type Group struct {
 	UnwatchedSlots float64
 	// Queues may leave out those with no job waiting, overdue or running.
 	Queues []Queue
+	// Upcoming is in order of time.
+	Upcoming []Upcoming
+}
+
+// Upcoming is scheduled jobs of a queue that the group serves. The first is due In so
+// long, and the others Over the time that follows.
+type Upcoming struct {
+	Queue                     string
+	Threshold, Jobs, In, Over float64
 }
 
 // A Queue is a watched queue that the pool serves.

@@ -14,6 +14,10 @@ type pool struct {
 	listed, counted bool
 	// unchanged is how long the count has been as it is.
 	unchanged float64
+	// boot is the time that new workers take to come up.
+	boot float64
+	// onTime, maxWorkers and interval are as in Observation, and now is its Unix time.
+	onTime, maxWorkers, interval, now float64
 
 	// stopping says that workers were removed a moment ago, and missing that many never came up.
 	stopping, missing, runningKnown bool
@@ -24,11 +28,12 @@ type pool struct {
 	watched bool
 }
 
-func (r roster) pool(o Observation) pool {
+func (r roster) pool(o Observation, boot float64) pool {
 	p := pool{
 		working: r.Count, alive: float64(o.Processes) / r.PerWorker.value(), listed: o.ProcessesKnown, counted: o.CountKnown,
 		unchanged: r.Unchanged, stopping: r.Lowered && r.Unchanged < stopSeconds,
-		missing: r.Missing >= missingSeconds, runningKnown: o.RunningKnown,
+		missing: r.Missing >= max(missingSeconds, 1.5*boot), runningKnown: o.RunningKnown, boot: boot,
+		onTime: o.OnTime, maxWorkers: float64(o.MaxWorkers), interval: o.Interval, now: float64(o.At.UnixMilli()) / 1000,
 	}
 	p.unrecognised = r.PerWorker.Ratio == 0 && anyQueue(o, func(q Queue) bool { return q.OtherSlots > 0 })
 	if r.Quiet >= quietSeconds {
@@ -58,13 +63,15 @@ func (p pool) idle(o Observation, counterMoved bool) bool {
 // finish turns the estimate of the group that needs most into the pool's.
 func (p pool) finish(e Estimate, o Observation, idle bool) Estimate {
 	switch asleep := p.working+p.quiet == 0; {
-	case idle:
+	case idle && !e.keepsAwake():
 		e.Workers, e.Known, e.Basis = 0, true, Idle
 	case !p.counted && !p.listed:
 		e.Workers, e.Known, e.Basis = 0, false, NoCount
 	case asleep && e.Workers == 0 && !waitsForWorker(o):
 		e.Known, e.Basis = true, Idle
-	case asleep:
+	case asleep && !waitsForWorker(o) && e.HeadroomWorkers > 0 && !e.keepsAwake():
+		e.Workers, e.Known, e.Basis = 0, true, Idle
+	case asleep && e.HeadroomWorkers == 0:
 		e.Workers, e.Known, e.Basis = max(e.Workers, 1), true, Backlog
 	case p.missing && p.unrecognised:
 		e.Basis = MissingWorkers
@@ -80,6 +87,7 @@ func (p pool) finish(e Estimate, o Observation, idle bool) Estimate {
 			e.Basis = QuietWorkers
 		}
 	}
+	e.HeadroomWorkers = min(e.HeadroomWorkers, e.Workers)
 	return e
 }
 

@@ -17,7 +17,7 @@ type queueState struct {
 }
 
 // follow takes each queue's observation into its state.
-func (g group) follow(o Group, seconds float64) []backlog {
+func (g group) follow(o Group, boot, seconds float64) []backlog {
 	var waiting, running float64
 	busy := o.UnwatchedSlots
 	for _, q := range o.Queues {
@@ -38,7 +38,7 @@ func (g group) follow(o Group, seconds float64) []backlog {
 	backlogs := make([]backlog, len(o.Queues))
 	for i, q := range o.Queues {
 		b := &backlogs[i]
-		b.Queue, b.state, b.slots = q, g.Queues[q.Name], q.Running*taking+q.OtherSlots
+		b.Queue, b.state, b.slots, b.boot = q, g.Queues[q.Name], q.Running*taking+q.OtherSlots, boot
 		if q.Jobs > 0 && !b.state.Throttle.Confirmed {
 			// Slots that were free at their last heartbeat have taken waiting jobs since.
 			b.slots += o.FreeSlots * (q.Running + 1) / (running + waiting)

@@ -7,7 +7,7 @@ const (
 	quietSeconds = 30
 	// stopSeconds is how long a worker that was removed may go on with its jobs.
 	stopSeconds = 30
-	// missingSeconds is how long workers are given to come up.
+	// missingSeconds is how long workers are given to come up, unless they are known to be slower.
 	missingSeconds = 180
 	// settledSeconds is how long after a change no worker is likely to be booting or stopping.
 	settledSeconds = 120

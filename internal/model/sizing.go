@@ -16,7 +16,9 @@ func (g group) size(d demand, p pool) Estimate {
 			e.Workers = max(min(e.Workers, workerSize{Slots: max(g.Size.Slots, 1)}.workers(d.most)), p.working)
 		}
 	case d.pressed != nil:
-		e.LoadSlots, e.LoadKnown = max(e.LoadSlots, d.flowing+d.arriving), true
+		// The rate of a few seconds overstates a load that comes in clumps.
+		chance := g.Promise.Headroom.chance(d.pressed.wait)
+		e.LoadSlots, e.LoadKnown = max(e.LoadSlots, d.flowing+d.arriving-chance), true
 		e.Workers, e.Basis = g.grow(d, e.LoadSlots, p), Backlog
 	case p.unseen():
 		e.Workers, e.Basis = p.working, Latency // Nothing is known of their load.
@@ -58,7 +60,7 @@ func (g group) grow(d demand, load float64, p pool) int {
 		return p.working
 	}
 	// What piles up is a forecast from a few seconds, so it may not raise the pool far above the load.
-	known, piling := load/0.85+d.clearing, max(load-slots, 0)*bootSeconds/clearSeconds
+	known, piling := load/0.85+d.clearing, max(load-slots, 0)*p.boot/clearSeconds
 	want := withOtherWork(max(known, min(known+piling, 1.7*load)))
 	return max(g.Size.workers(min(want, d.most)), p.working)
 }

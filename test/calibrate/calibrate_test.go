@@ -4,15 +4,19 @@
 // It takes six minutes:
 //
 //	go test -tags calibrate -v ./test/calibrate
+//
+// With -trace it replays that file instead, in real time.
 package calibrate
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"io"
 	"log/slog"
 	"math"
 	"math/rand/v2"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -40,8 +44,16 @@ const trace = `time,jobs
 360,0
 `
 
+var traceFile = flag.String("trace", "", "a trace that needs at most 10 workers, in place of the built-in one")
+
 func TestSimulatorAgreesWithSidekiq(t *testing.T) {
-	l, err := load.ReadTrace("trace", strings.NewReader(trace))
+	text := trace
+	if *traceFile != "" {
+		contents, err := os.ReadFile(*traceFile)
+		must(t, err)
+		text = string(contents)
+	}
+	l, err := load.ReadTrace("trace", strings.NewReader(text))
 	must(t, err)
 	o := sim.DefaultOptions()
 	o.MaxWorkers, o.Heartbeat = 10, 5*time.Second // Debian's Sidekiq is 6.

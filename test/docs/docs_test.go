@@ -156,7 +156,7 @@ func TestEverySettingIsDocumented(t *testing.T) {
 
 func TestMetricsAndOutcomes(t *testing.T) {
 	known := []string{"spillway_build_info"}
-	for _, code := range files(t, "exporter/metrics.go", "scaler/metrics.go", "scaler/policy.go", "internal/service/app/app.go", "internal/service/*/metrics.go") {
+	for _, code := range files(t, "exporter/metrics.go", "exporter/estimate.go", "scaler/metrics.go", "scaler/policy.go", "internal/service/app/app.go", "internal/service/*/metrics.go") {
 		known = append(known, find(`"(spillway_\w+)"`, code)...)
 	}
 	mentions(t, "metrics.md", known...)

@@ -49,7 +49,7 @@ func TestAPatientBacklog(t *testing.T) {
 		s.run("w: policy: {kind: rate, max_workers: 50, " + thresholds + "}")
 		s.until(2 * minute)
 		s.enqueue("within_1_hour", 5000, 0) // The work of 5.6 workers.
-		s.stays("w", 5*minute, 50*minute, 5, 10)
+		s.stays("w", 5*minute, 45*minute, 5, 10)
 		s.until(62 * minute)
 		if n := s.waiting("within_1_hour"); n > 0 {
 			t.Errorf("%d jobs missed the hour", n)

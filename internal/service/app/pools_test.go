@@ -289,6 +289,6 @@ func TestOverdueJobsAreLate(t *testing.T) {
 		s.do(func() { overdue = 25 * minute })
 		s.until(3 * minute)
 		s.says(status.Warning, "5000 scheduled jobs are overdue, by up to 25 min")
-		s.alerts("SpillwayOverdueDespiteWorkers", "25m")
+		s.alerts("SpillwayOverdueDespiteWorkers", "25 min")
 	})
 }

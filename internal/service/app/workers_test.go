@@ -97,7 +97,7 @@ func TestWorkerNamesThatMatchNothing(t *testing.T) {
 		s.setRate("default", 5)
 		s.run("w: worker_names: [wrk.*], " + rate)
 		s.stays("w", 0, 4*minute, 2, 2)
-		s.says(status.Warning, "not recognised")
+		s.says(status.Critical, "not recognised")
 		s.setRate("default", 30)
 		s.reaches("w", 8*minute, 6, 20)
 	})

@@ -49,6 +49,20 @@ func (t *Target) onTime() float64 {
 	return float64(cmp.Or(t.Policy.OnTime, scaler.DefaultPolicy(t.Policy.Kind).OnTime))
 }
 
+// mostWorkers returns the highest maximum that the target ever has.
+func (t *Target) mostWorkers() int {
+	most := t.Policy.MaxWorkers
+	for _, s := range t.Policy.Schedules {
+		if s.MaxWorkers != nil {
+			most = max(most, *s.MaxWorkers)
+		}
+		if s.MinWorkers != nil {
+			most = max(most, *s.MinWorkers)
+		}
+	}
+	return most
+}
+
 // Configure replaces the sources and targets, or returns an error and changes nothing.
 // What has been learned about those that stay is kept. Calls must not overlap.
 func (l *Loop) Configure(cfg Config) error {
@@ -132,7 +146,7 @@ func (l *Loop) newExporter(cfg Config) *exporter.Exporter {
 			Pool:         t.Pool,
 			Thresholds:   sizing.NewThresholds(t.Policy.LatencyThreshold, t.Policy.QueueThresholds),
 			SizedByModel: t.SizedByModel(), MaySleep: t.SizedByModel() && t.Policy.MinWorkers == 0,
-			OnTime: t.onTime(), MaxWorkers: t.Policy.MaxWorkers,
+			OnTime: t.onTime(), MaxWorkers: t.mostWorkers(),
 			DryRun: t.DryRun, Claims: t.Claims, NamePerWorker: t.NamePerWorker,
 		}
 	}

@@ -1,0 +1,52 @@
+package model
+
+// raise lifts an estimate to the highest of the promise's floors.
+func (g group) raise(e Estimate, d demand, in intake, p pool) Estimate {
+	pr := &g.Promise
+	size := workerSize{Slots: max(g.Size.Slots, pr.WorkerSlots)}
+	workersFor := func(slots float64) int {
+		if size.Slots == 0 {
+			return 1
+		}
+		other := in.otherLoad + max(g.Competition.slots(slots, d.otherBusy), d.deadline)
+		return min(size.workers(slots+other), int(p.maxWorkers))
+	}
+	recurring, nextAt, nextSlots := pr.Rhythms.expect(p.now, p.lead(), pr.Finder.Base)
+	e.Outlook = pr.outlook(p)
+	if nextAt > 0 {
+		e.NextBurst, e.BurstWorkers = nextAt, workersFor(nextSlots)
+	}
+	if e.Basis.ineffective() {
+		return e
+	}
+
+	var due float64
+	if pr.Scheduled.Slots > 0 {
+		due = pr.Scheduled.Base + pr.Scheduled.Slots
+	}
+	// A foreseen burst makes a backlog, which is no reason to grow unless it is larger than was planned.
+	foreseen := max(recurring, due)
+	if foreseen > 0 && e.Basis == Backlog && !d.pressed.nearlyLate(in.slots) && p.working >= workersFor(foreseen) {
+		e.Workers = min(e.Workers, p.working)
+	}
+
+	present, unwatched := e.Workers, e.Basis == UnwatchedWork
+	if !e.Known {
+		present = p.working
+	}
+	for _, floor := range [...]struct {
+		basis Basis
+		slots float64
+	}{{Scheduled, due}, {Rhythm, recurring}, {Headroom, pr.Headroom.Floor.Workers * size.Slots}} {
+		if floor.slots == 0 {
+			continue
+		}
+		if workers := workersFor(floor.slots); workers > max(e.Workers, present) {
+			e.Workers, e.Known, e.Basis, e.HeadroomWorkers = workers, true, floor.basis, workers-present
+		}
+	}
+	if unwatched && e.Basis == Headroom {
+		e.Basis = UnwatchedWork // Its jobs are late because of that work, not of their own bursts.
+	}
+	return e
+}
