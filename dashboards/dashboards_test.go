@@ -93,7 +93,7 @@ func unitsFor(expr string) []string {
 	switch has := func(s string) bool { return strings.Contains(expr, s) }; {
 	case has(" bool "):
 		return []string{"short"}
-	case has(" / "):
+	case has(" / "), has("_ratio{") && has("on_time"):
 		return []string{"percentunit"}
 	case has("60 * "):
 		return []string{"opm"}

@@ -18,7 +18,7 @@ func scaling() board {
 			{"Scaled up", "orange", "1000 * (" + lastUp + " > 0)"},
 			{"Scaled down", "blue", "1000 * (" + lastAction + " > " + lastUp + ")"},
 		},
-		rows: []row{lateness(), actions(), loop()},
+		rows: []row{lateness(), actions(), promise(), loop()},
 	}
 }
 
@@ -92,6 +92,23 @@ func actions() row {
 		timeline("Why a target was held", "While a target is held, no decision is carried out: it is paused, was set to 0 by someone else, or its provider or state is failing.", "Not held", 12,
 			line{legend: "{{target}}: {{reason}}", color: "purple",
 				expr: "max by (target, reason) (max_over_time(spillway_target_hold_info{@target}[$__rate_interval]))"}),
+	}}
+}
+
+func promise() row {
+	return row{"Is the promise kept?", []panel{
+		chart("Jobs on time", "For rate targets: the estimated share of the last hour's jobs that started within their threshold, and on_time.", units.PercentUnit, 12,
+			line{legend: "{{target}}", expr: perTarget("on_time_ratio")},
+			line{legend: "{{target}} promised", expr: perTarget("on_time_objective_ratio"), color: "red", limit: true}),
+		chart("Workers for jobs that have not come", "Headroom is for swings, recurring bursts and scheduled jobs. A broken promise shows the constant pool that would have kept it, and the limit.", units.Short, 12,
+			line{legend: "{{target}} headroom", expr: perTarget("headroom_workers")},
+			line{legend: "{{target}} next burst", expr: perTarget("next_burst_workers"), limit: true},
+			line{legend: "{{target}} needs, for {{limit}}", expr: "max by (target, limit) (spillway_target_promise_needs_workers{@target})", color: "red", limit: true}).
+			LineInterpolation(common.LineInterpolationStepAfter).Decimals(0),
+		chart("Time to the next burst", "Empty unless a burst has been seen to recur.", units.Seconds, 12,
+			line{legend: "{{target}}", expr: "clamp_min(" + perTarget("next_burst_timestamp_seconds") + " - time(), 0)"}),
+		chart("Boot time", "From a rise of the count to a new worker's first sign of life.", units.Seconds, 12,
+			line{legend: "{{target}}", expr: perTarget("boot_seconds")}),
 	}}
 }
 

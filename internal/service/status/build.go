@@ -262,7 +262,7 @@ func (f Facts) target(c config.Target, st *scaler.Status, cutOff bool) Target {
 	}
 	v := s.verdict()
 	t.Health, t.State, t.Summary = v.health, v.state, v.sentence
-	t.Late = s.load().state == Late
+	t.Late, t.Promise = s.load().state == Late, s.promise()
 	if st == nil {
 		return t
 	}

@@ -77,6 +77,9 @@ func (m measured) cautions() (found []string) {
 	}[m.basis]; text != "" && (m.basis != model.Throttled || value(m.ratio) > 1) {
 		found = append(found, text)
 	}
+	if m.promise.Limit == string(model.MaxWorkers) {
+		found = append(found, m.promise.broken())
+	}
 	return found
 }
 
@@ -104,7 +107,15 @@ func (m measured) sizing(mayShrink bool) string {
 		rate := strconv.FormatFloat(*m.arrivals, 'f', 1, 64)
 		return fmt.Sprintf("%s for %s jobs a second, of %s each", needs, rate, seconds(*m.jobSeconds))
 	}
-	return needs
+	return needs + m.promise.headroom(m.basis)
+}
+
+// advice says what would mend a broken promise, where the pool's size is not at fault.
+func (m measured) advice() []string {
+	if text := m.promise.broken(); text != "" && m.promise.Limit != string(model.MaxWorkers) {
+		return []string{text}
+	}
+	return nil
 }
 
 func quoted(queue string) string { return fmt.Sprintf("%.80q", queue) }

@@ -38,6 +38,7 @@ type measured struct {
 	// These are the model's.
 	ratio, needed, jobSeconds, arrivals *float64
 	basis                               model.Basis
+	promise                             Promise
 	// objectives is empty unless queues have thresholds of their own. unserved holds jobs.
 	objectives map[string]*objective
 	unserved   map[string]float64
@@ -74,6 +75,8 @@ func (r *Reading) take(name string, m *dto.Metric, v float64) {
 	target := func() *measured { return entry(r.targets, label(m, "target")) }
 	limiter := func() *Limiter { return entry(r.limiters, label(m, "limiter")) }
 	switch name {
+	default:
+		r.takePromise(name, m, v)
 	case "spillway_source_read_duration_seconds":
 		r.readSeconds[label(m, "source")] = new(v)
 	case "spillway_source_slow":

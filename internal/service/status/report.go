@@ -156,6 +156,7 @@ type Target struct {
 	SizingBasis           string   `json:"sizing_basis"`
 	JobDurationSeconds    *float64 `json:"job_duration_seconds"`
 	ArrivingJobsPerSecond *float64 `json:"arriving_jobs_per_second"`
+	Promise               *Promise `json:"promise"`
 
 	Hold          *Hold       `json:"hold"`
 	Pause         *Pause      `json:"pause"`

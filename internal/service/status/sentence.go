@@ -3,6 +3,7 @@ package status
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -50,7 +51,7 @@ func (s situation) verdict() verdict {
 			v.health = health
 		}
 	}
-	sentences = append(sentences, cautions...)
+	sentences = slices.Concat(sentences, cautions, s.measured.advice())
 	for i, text := range sentences {
 		sentences[i] = strings.ToUpper(text[:1]) + strings.TrimSuffix(text[1:], ".") + "."
 	}
