@@ -50,7 +50,7 @@ func compile(file string, opts Options) ([]*rule, error) {
 			if opts.DecisionsOnly && r.Alert != "" && (r.Labels["severity"] != "" || r.Alert == "SpillwayHeartbeat") {
 				continue
 			}
-			if opts.Alerts != nil && r.Alert != "" && !slices.Contains(opts.Alerts, r.Alert) {
+			if opts.NoDecisions && r.Alert != "" && r.Labels["severity"] == "" {
 				continue
 			}
 			expr, err := p.ParseExpr(r.Expr)

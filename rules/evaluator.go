@@ -20,8 +20,8 @@ type Options struct {
 	Policies []string
 	// DecisionsOnly leaves out the alerts for people, and the heartbeat.
 	DecisionsOnly bool
-	// Alerts, unless it is nil, leaves out all alerts but those named.
-	Alerts []string
+	// NoDecisions leaves out all alerts but those for people.
+	NoDecisions bool
 }
 
 // An Evaluator runs the rule file on Prometheus's own query engine. It has no

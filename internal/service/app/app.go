@@ -156,9 +156,8 @@ func (a *App) openLoop(cfg *config.Config) {
 		Saves:      a.scaler == nil || a.mode == scaler.Active && !a.opts.Rehearsal,
 		Collectors: []prometheus.Collector{a.reloadOK, a.reloadedAt, a.platforms, a.notifier}, Logger: a.opts.Logger, Now: a.opts.Now,
 	}
-	if a.opts.Evaluator == External && !a.opts.Rehearsal {
-		opts.Alerts = ownAlerts()
-	}
+	// Where a Prometheus decides, the page and the notifications still need the alerts.
+	opts.NoDecisions = a.opts.Evaluator == External && !a.opts.Rehearsal
 	// An exporter need not be given the state's URL. A scaler has opened it already.
 	state, _, err := cfg.State()
 	if err == nil {

@@ -107,6 +107,16 @@ func TestNotifications(t *testing.T) {
 		}
 	})
 
+	scenario(t, "tell of any alert, though a Prometheus decides", func(_ *testing.T, s *site) {
+		s.addPool("w", 1, 1, "default")
+		s.enqueue("default", 2000, minute)
+		slack, opts := s.notifying("slack", "severities: warning", "w: policy: {kind: rate, min_workers: 1, max_workers: 1}")
+		opts.Evaluator = app.External
+		s.start(opts)
+		s.until(6 * minute)
+		s.told(slack, "SpillwayAtMaximumAndLate", "SpillwayJobsLate")
+	})
+
 	scenario(t, "from a scaler leave out what only Prometheus can know", func(_ *testing.T, s *site) {
 		s.addPool("w", 1, 1, "default")
 		slack, opts := s.notifying("slack", "", "w: policy: {kind: step}")

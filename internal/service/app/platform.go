@@ -7,12 +7,6 @@ import (
 	"github.com/spillway/spillway/scaler"
 )
 
-// ownAlerts are the alerts that Spillway evaluates even where a Prometheus runs the
-// rules. Its page must not say that all is well while one of them fires.
-func ownAlerts() []string {
-	return []string{"SpillwayJobsLate", "SpillwayWorkersMissing", "SpillwayStateUnavailable", "SpillwayPipelineSilent", "SpillwayNotificationsFailing"}
-}
-
 // reportingPools returns the targets whose providers can say which workers are alive.
 func (p *parts) reportingPools() (pools []platform.Pool) {
 	for _, t := range p.cfg.Targets {

@@ -70,7 +70,7 @@ func (l *Loop) Configure(cfg Config) error {
 	var evaluator *rules.Evaluator
 	if l.opts.Evaluates && (old.Targets == nil || !slices.Equal(cfg.policies(), old.policies())) {
 		var err error
-		if evaluator, err = rules.NewEvaluator(rules.Options{Policies: cfg.policies(), DecisionsOnly: l.opts.DecisionsOnly, Alerts: l.opts.Alerts}); err != nil {
+		if evaluator, err = rules.NewEvaluator(rules.Options{Policies: cfg.policies(), DecisionsOnly: l.opts.DecisionsOnly, NoDecisions: l.opts.NoDecisions}); err != nil {
 			return err
 		}
 	}

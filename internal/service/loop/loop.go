@@ -25,8 +25,8 @@ type Options struct {
 	Measures, Evaluates bool
 	// DecisionsOnly leaves out the alerts for people.
 	DecisionsOnly bool
-	// Alerts, unless it is nil, names the only alerts to evaluate.
-	Alerts []string
+	// NoDecisions leaves out all other alerts.
+	NoDecisions bool
 	// Scaler is nil in a process that only measures.
 	Scaler *scaler.Scaler
 	// Dispatch is given each target's decisions as a function that carries them out. It
