@@ -24,6 +24,8 @@ type restart struct {
 	name    string
 	stopper drain.Stopper
 	ids     []string
+	// jobs are still running, at the timeout.
+	jobs int
 }
 
 // exiting says that a worker is being given the time to exit.
@@ -81,7 +83,26 @@ func (p *drainPlan) planReleased() {
 			kept = append(kept, w)
 		}
 	}
-	p.st.Quiet = kept
+	if p.st.Quiet = kept; len(p.restarts) > 0 {
+		p.st = p.st.withEvent(p.now, "worker_restarted", p.st.Workers, describeRestarts(p.restarts))
+	}
+}
+
+func describeRestarts(restarts []restart) string {
+	const few = 5
+	var names []string
+	var jobs int
+	for _, r := range restarts {
+		names, jobs = append(names, quote(r.name)), jobs+r.jobs
+	}
+	if len(names) > few {
+		names = append(names[:few], fmt.Sprintf("and %d more", len(names)-few))
+	}
+	reason := "a drain had left " + strings.Join(names, ", ") + " quiet"
+	if jobs > 0 {
+		reason += ", and timed out with " + drain.Jobs(jobs) + " running"
+	}
+	return reason
 }
 
 // restartIfQuiet reports whether the worker can be forgotten.
@@ -119,12 +140,8 @@ func (p *drainPlan) restartIfQuiet(w *quietWorker, stopper drain.Stopper) bool {
 	if !idle && !p.timedOut(w.Since) || p.st.mayYetShrink(p.now) {
 		return false
 	}
-	reason := fmt.Sprintf("restarted %s, which a drain had left quiet", quote(w.Name))
-	if !idle {
-		reason += ", at the timeout, with " + drain.Jobs(seen.Jobs) + " running"
-	}
-	p.st, w.EndedAt = p.st.withEvent(p.now, "worker_restarted", p.st.Workers, reason), p.now
-	r := restart{name: w.Name, stopper: stopper}
+	w.EndedAt = p.now
+	r := restart{name: w.Name, stopper: stopper, jobs: seen.Jobs}
 	for _, process := range processes {
 		if process.ID != "" {
 			r.ids = append(r.ids, process.ID)

@@ -412,3 +412,86 @@ func TestDrainingWorkersCountAgainstABudget(t *testing.T) {
 	f.send(f.alert(scaleUp), workers(4), "over_budget", 4)
 	f.expectEvent("drain_cancelled", "")
 }
+
+func TestAPausedWorkerIsGivenTimeToHear(t *testing.T) {
+	f := newDrainFixture(t, func(f *drainFixture) { f.target.Drain.System = pausingFleet{f.fleet} })
+	f.drainTo(3)
+	f.wait(0)
+	f.expect("1 2 3 4*", 0)
+	f.give("worker.4", time.Minute) // It was being fetched.
+	f.pass(2 * time.Minute)
+	f.expect("1 2 3", 0)
+}
+
+func TestAProcessThatMissesAReportIsNotTakenForGone(t *testing.T) {
+	t.Run("beside an idle one of the same worker", func(t *testing.T) {
+		f := newDrainFixture(t, func(f *drainFixture) { f.fleet.perWorker = 2 })
+		f.give("worker.4", 5*time.Minute)
+		f.drainTo(3)
+		f.pass(time.Minute)
+		f.fleet.worker("worker.4").processes[0].silent = true
+		f.pass(2 * heartbeat)
+		f.expect("1 2 3 4*", 0)
+	})
+	t.Run("twice, with no look in between", func(t *testing.T) {
+		f := newDrainFixture(t)
+		f.give("worker.4", 5*time.Minute)
+		f.drainTo(3)
+		f.pass(time.Minute)
+		f.fleet.worker("worker.4").processes[0].silent = true
+		f.pass(fleetTick)
+		f.wait(time.Minute)
+		f.expect("1 2 3 4*", 0)
+	})
+}
+
+// A deafFleet fails to resume while deaf is set.
+type deafFleet struct {
+	pausingFleet
+	deaf *bool
+}
+
+func (f deafFleet) Resume(ctx context.Context, ids []string) error {
+	if *f.deaf {
+		return errFault
+	}
+	return f.pausingFleet.Resume(ctx, ids)
+}
+
+func TestAPausedWorkerIsResumedForCertain(t *testing.T) {
+	for name, disturb := range map[string]func(f *drainFixture, deaf *bool){
+		"the resume fails": func(f *drainFixture, deaf *bool) {
+			*deaf = true
+			f.pass(time.Minute)
+			*deaf = false
+		},
+		"another replica's pause arrives late": func(f *drainFixture, _ *bool) {
+			f.pass(heartbeat)
+			f.fleet.worker("worker.4").processes[0].quiet = true
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			deaf := new(bool)
+			f := newDrainFixture(t, func(f *drainFixture) { f.target.Drain.System = deafFleet{pausingFleet{f.fleet}, deaf} })
+			f.drainTo(3)
+			f.wait(0)
+			f.send(f.alert(scaleUp), workers(4), "drain_cancelled", 4)
+			disturb(f, deaf)
+			f.pass(time.Minute)
+			f.expect("1 2 3 4", 0)
+		})
+	}
+}
+
+func TestAQuietWorkerWithAJobThatNeverEndsIsRestartedAtTheTimeout(t *testing.T) {
+	f := newDrainFixture(t)
+	f.give("worker.4", time.Hour)
+	f.drainTo(3)
+	f.pass(time.Minute)
+	f.send(f.alert(scaleUp), workers(4), "applied", 5)
+	f.pass(8 * time.Minute)
+	f.expect("1 2 3 4* 5", 0)
+	f.pass(2 * time.Minute)
+	f.expect("1 2 3 4 5", 1)
+	f.expectEvent("worker_restarted", "1 job running")
+}

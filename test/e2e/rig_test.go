@@ -39,6 +39,7 @@ func TestEndToEnd(t *testing.T) {
 		"processes that do not act":          notActing,
 		"guarded routes":                     guardedRoutes,
 		"wrong settings":                     wrongSettings,
+		"no write to a job system":           writesNothingWithoutTheKey,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -60,6 +61,8 @@ func TestOverMinutes(t *testing.T) {
 		"a queue that nobody serves":     unservedQueue,
 		"busy with an excluded queue":    excludedQueue,
 		"Redis is away":                  redisAway,
+		"busy workers are drained":       drainsRealWorkers,
+		"a quiet dyno is restarted":      restartsAQuietDyno,
 	} {
 		running.Go(func() { t.Run(name, func(t *testing.T) { test(t, newRig(t, binary)) }) })
 	}

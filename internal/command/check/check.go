@@ -30,6 +30,7 @@ func Rehearsal(r app.Rehearsal, file string) Findings {
 	c.providers()
 	c.receivers()
 	c.queues()
+	c.drains()
 	c.plans()
 	return c.Findings
 }

@@ -273,6 +273,7 @@ func (f Facts) target(c config.Target, st *scaler.Status, cutOff bool) Target {
 		t.WorkersAt, t.WorkersStale = instant(st.WorkersAt), st.WorkersStale
 	}
 	t.Pin, t.BudgetHold = pinOf(st), budgetHoldOf(st)
+	t.Drain = newDrain(st.Drain)
 	if st.Paused {
 		t.Pause = &Pause{instant(st.PausedUntil)}
 	}

@@ -110,6 +110,7 @@ const (
 	AtBudget    State = "at_budget"
 	Pinned      State = "pinned"
 	Scaling     State = "scaling"
+	Draining    State = "draining"
 	ScaledUp    State = "scaled_up"
 	Paused      State = "paused"
 	Held        State = "held"
@@ -162,6 +163,7 @@ type Target struct {
 	Pause         *Pause      `json:"pause"`
 	Pin           *Pin        `json:"pin"`
 	BudgetHold    *BudgetHold `json:"budget_hold"`
+	Drain         *Drain      `json:"drain"`
 	ProviderError string      `json:"provider_error"`
 	StateError    string      `json:"state_error"`
 

@@ -42,6 +42,7 @@ func (s situation) verdict() verdict {
 	if s.sizedByModel() && mayShrink && s.config.Policy.MinWorkers == 0 && s.measured.jobs != nil && s.measured.busy == nil {
 		cautions = append(cautions, "its last worker stays, since the source does not show whether that is idle")
 	}
+	cautions = append(cautions, s.drainCautions()...)
 	if len(cautions) > 0 && v.health == OK {
 		v.health = Warning
 	}
@@ -99,6 +100,8 @@ func (s situation) judge() verdict {
 		return verdict{Critical, Held, s.holding("the alert pipeline is silent, so no decision arrives" + s.floor())}
 	case s.config.Source == "" && s.Pipeline == nil:
 		return verdict{Critical, NoData, s.holding("the target has no source, and no Prometheus decides for it")}
+	case st.Drain.Active:
+		return s.draining(load)
 	case st.Pin != nil:
 		return s.pinned(load)
 	case st.BudgetHold != nil:
