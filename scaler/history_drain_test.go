@@ -266,5 +266,5 @@ func (w *drainWorld) checkNobodyIsQuiet() {
 	if settled < 7 {
 		w.fail("drains: the state never comes to rest: %+v", r.Status()[0].Drain)
 	}
-	w.drainTally.restarts += w.fleet.restarts
+	w.restarts += w.fleet.restarts
 }

@@ -115,8 +115,8 @@ targets:
 	dyno.Env = slices.Concat(os.Environ(), env, []string{"DYNO=" + herokutest.Formation + ".2", "SIDEKIQ_JOB_LOG=" + string(log)})
 	testenv.Start(t, dyno)
 	r.awaitWorkers(1)
-	r.pushLong(40 * time.Second)
-	r.awaitEmpty("default")
+	r.pushLong(50 * time.Second)
+	r.await("the job to start", func() bool { return slices.Equal(r.busy(), []int{1}) })
 
 	s.alert("scale_down")
 	process := r.redis.Client.SMembers(t.Context(), "processes").Val()[0]
@@ -125,7 +125,7 @@ targets:
 	r.heroku.SetQuantity(5)
 	s.restart()
 
-	s.awaitSummary("worker", "to be restarted once idle: worker.2")
+	r.await("the page to name the dyno", func() bool { return strings.Contains(s.target("worker").Summary, "restarted once idle: worker.2") })
 	r.await("a restart", func() bool { return len(r.heroku.Restarts()) > 0 })
 	if jobs, cutOff := log.cutOff(t); jobs != 1 || cutOff != 0 || !slices.Equal(r.heroku.Restarts(), []string{"worker.2"}) {
 		t.Errorf("%v were restarted with %d of %d jobs running", r.heroku.Restarts(), cutOff, jobs)
