@@ -11,20 +11,20 @@ func resolutions() [4]resolution {
 
 // A bucket sums up one step of a resolution.
 type bucket struct {
-	Start int64 `json:"t"`
+	Start int64
 
 	// Counted is the time for which the count was known, and WorkerTime its integral.
-	Counted    int64 `json:"c,omitzero"`
-	WorkerTime int64 `json:"w,omitzero"`
-	AtMaximum  int64 `json:"x,omitzero"`
+	Counted    int64
+	WorkerTime int64
+	AtMaximum  int64
 	// Measured is the time for which it was known whether the target was late.
-	Measured int64 `json:"m,omitzero"`
-	Late     int64 `json:"l,omitzero"`
+	Measured int64
+	Late     int64
 
-	PeakWorkers int      `json:"pw,omitzero"`
-	PeakLatency *float64 `json:"pl,omitzero"`
-	PeakRatio   *float64 `json:"pr,omitzero"`
-	PeakNeeded  *float64 `json:"pn,omitzero"`
+	PeakWorkers int
+	PeakLatency number
+	PeakRatio   number
+	PeakNeeded  number
 }
 
 func (b bucket) time() int64 { return b.Start }
@@ -34,7 +34,7 @@ func addToBuckets(buckets []bucket, step, from, to int64, o *Observation) []buck
 	for from < to {
 		start := from - from%step
 		if n := len(buckets); n == 0 || buckets[n-1].Start != start {
-			buckets = append(buckets, bucket{Start: start})
+			buckets = append(buckets, bucket{Start: start, PeakLatency: unknown(), PeakRatio: unknown(), PeakNeeded: unknown()})
 		}
 		end := min(to, start+step)
 		buckets[len(buckets)-1].add(end-from, o)
@@ -58,14 +58,7 @@ func (b *bucket) add(length int64, o *Observation) {
 			b.Late += length
 		}
 	}
-	b.PeakLatency = higher(b.PeakLatency, o.Load.LatencySeconds)
-	b.PeakRatio = higher(b.PeakRatio, o.LatencyRatio)
-	b.PeakNeeded = higher(b.PeakNeeded, o.Load.NeededWorkers)
-}
-
-func higher(peak, v *float64) *float64 {
-	if v == nil || peak != nil && *peak >= *v {
-		return peak
-	}
-	return new(round(*v, 4))
+	b.PeakLatency = b.PeakLatency.orHigher(o.Load.LatencySeconds)
+	b.PeakRatio = b.PeakRatio.orHigher(o.LatencyRatio)
+	b.PeakNeeded = b.PeakNeeded.orHigher(o.Load.NeededWorkers)
 }

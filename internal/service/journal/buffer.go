@@ -33,7 +33,7 @@ type span struct {
 }
 
 type scalerEvent struct {
-	Event
+	record
 	id eventID
 }
 
@@ -55,7 +55,7 @@ func (b *buffer) add(at int64, o Observation) {
 	added := &b.spans[len(b.spans)-1]
 	for _, e := range o.History {
 		if !slices.Contains(last.History, e) {
-			event := newEvent(e.At.UnixMilli(), e.Kind, &e.From, &e.To, e.Reason, b.loadAt(e.At))
+			event := newRecord(e.At.UnixMilli(), e.Kind, &e.From, &e.To, e.Reason, b.loadAt(e.At))
 			added.events = append(added.events, scalerEvent{event, eventID{e.At.UnixNano(), e.Kind, e.To}})
 		}
 	}

@@ -19,25 +19,47 @@ type Event struct {
 	Kind string `json:"kind"`
 	From *int   `json:"from"`
 	To   *int   `json:"to"`
-	// Reason is stored without the Load, which a report adds to it in words.
+	// Reason ends with the Load, in words.
 	Reason string `json:"reason"`
 	Load
 }
 
-func newEvent(at int64, kind string, from, to *int, reason string, load Load) Event {
-	load.Queue = shorten(load.Queue)
-	// More figures would say nothing, and they do not compress.
-	for _, number := range []**float64{&load.LatencySeconds, &load.ArrivingJobsPerSecond, &load.JobDurationSeconds, &load.ShedRatio} {
-		*number = rough(*number)
-	}
-	return Event{time.UnixMilli(at).UTC(), kind, from, to, shorten(human.Respell(reason)), load}
+// A record is an Event as it is stored.
+type record struct {
+	At                  int64
+	Kind, Reason, Queue string
+	From, To            number
+	// Numbers are in the order of Load.numbers.
+	Numbers []number
 }
 
-func (e Event) time() int64 { return e.At.UnixMilli() }
+// numbers may grow only at its end, since stored events depend on the order.
+func (l *Load) numbers() []**float64 {
+	return []**float64{&l.LatencySeconds, &l.ThresholdSeconds, &l.Jobs, &l.OverdueJobs, &l.ArrivingJobsPerSecond, &l.JobDurationSeconds, &l.NeededWorkers, &l.ShedRatio}
+}
 
-// explained returns the event with its numbers in its reason.
-func (e Event) explained() Event {
-	e.Reason = strings.Join(append([]string{strings.TrimSuffix(e.Reason, ".")}, e.phrases()...), "; ")
+func newRecord(at int64, kind string, from, to *int, reason string, load Load) record {
+	r := record{At: at, Kind: kind, Reason: shorten(human.Respell(reason)), Queue: shorten(load.Queue), From: numberOf(from), To: numberOf(to)}
+	// More figures would say nothing, and they do not compress.
+	for _, n := range []**float64{&load.LatencySeconds, &load.ArrivingJobsPerSecond, &load.JobDurationSeconds, &load.ShedRatio} {
+		*n = rough(*n)
+	}
+	for _, n := range load.numbers() {
+		r.Numbers = append(r.Numbers, numberOf(*n))
+	}
+	return r
+}
+
+func (r record) time() int64 { return r.At }
+
+func (r record) event() Event {
+	e := Event{At: time.UnixMilli(r.At).UTC(), Kind: r.Kind, From: r.From.whole(), To: r.To.whole(), Load: Load{Queue: r.Queue}}
+	for i, n := range e.numbers() {
+		if i < len(r.Numbers) {
+			*n = r.Numbers[i].float()
+		}
+	}
+	e.Reason = strings.Join(append([]string{strings.TrimSuffix(r.Reason, ".")}, e.phrases()...), "; ")
 	return e
 }
 
@@ -53,7 +75,7 @@ func (l Load) phrases() (phrases []string) {
 		add("latency was %s of %s", human.Seconds(*l.LatencySeconds), human.Seconds(*l.ThresholdSeconds))
 	}
 	if value(l.ShedRatio) > 0 {
-		add("%s%% of requests shed", figures(*l.ShedRatio*100, 3))
+		add("%.3g%% of requests shed", *l.ShedRatio*100)
 	}
 	if value(l.Jobs) > 0 {
 		add("%s waiting", count(*l.Jobs, "job"))
@@ -82,26 +104,3 @@ func count(n float64, noun string) string {
 }
 
 func shorten(text string) string { return fmt.Sprintf("%.*s", maxText, text) }
-
-// round keeps so many significant figures.
-func round(v float64, n int) float64 {
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(v, 'g', n, 64), 64) // It reads what it wrote.
-	return rounded
-}
-
-func figures(v float64, n int) string { return strconv.FormatFloat(round(v, n), 'f', -1, 64) }
-
-func rough(v *float64) *float64 {
-	if v == nil {
-		return nil
-	}
-	return new(round(*v, 3))
-}
-
-// value is the zero value for nil.
-func value[T any](p *T) (v T) {
-	if p != nil {
-		v = *p
-	}
-	return v
-}

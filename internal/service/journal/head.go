@@ -2,6 +2,7 @@ package journal
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -10,8 +11,6 @@ import (
 )
 
 const (
-	// format is stored in each head. A journal of a later format is left alone.
-	format = 1
 	// maxEventBytes is what a target's pages of events may take. Its numbers take under 100 kB.
 	maxEventBytes = 750_000
 	// maxRecent is twice the length of the scaler's history.
@@ -23,37 +22,36 @@ const (
 // A head is the one page of a target that changes. It holds the newest entries, and
 // lists the pages that hold the others.
 type head struct {
-	Format int `json:"format"`
 	// Until is the end of the time that is accounted for, so that none is counted twice.
-	Until int64 `json:"until"`
+	Until int64
 	// Writer is the replica that others leave the writing to, while Until is recent.
-	Writer string `json:"writer"`
+	Writer string
 	// PagesMade numbers the pages.
-	PagesMade int `json:"pages_made"`
+	PagesMade int
 
-	Buckets [4]series[bucket] `json:"buckets"`
-	Events  series[Event]     `json:"events"`
+	Buckets [4]series[bucket]
+	Events  series[record]
 	// DroppedUntil is the time of the newest event that was dropped for lack of room.
-	DroppedUntil int64 `json:"dropped_until"`
+	DroppedUntil int64
 
 	// Open holds the conditions that have begun and not ended.
-	Open []openCondition `json:"open"`
+	Open []openCondition
 	// Recent holds the latest of the scaler's events, which every replica sees. Any
 	// that is no later than RecentAfter has been recorded too.
-	Recent      []eventID `json:"recent"`
-	RecentAfter int64     `json:"recent_after"`
+	Recent      []eventID
+	RecentAfter int64
 }
 
 type openCondition struct {
 	Condition
-	Since int64 `json:"since"`
+	Since int64
 }
 
 type eventID struct {
 	// At is in nanoseconds, as RecentAfter is.
-	At   int64  `json:"at"`
-	Kind string `json:"kind"`
-	To   int    `json:"to"`
+	At   int64
+	Kind string
+	To   int
 }
 
 // loadHead returns a target's head, and the bytes that it was stored as.
@@ -63,14 +61,10 @@ func (j *Journal) loadHead(ctx context.Context, target string) (*head, []byte, e
 		return nil, nil, err
 	}
 	h := &head{}
-	if pages[0] != nil {
-		err = j.codec.decode(pages[0], h)
-	}
-	switch {
-	case h.Format > format:
-		return nil, nil, fmt.Errorf("the journal of %s has format %d, and this version reads format %d", target, h.Format, format)
-	case pages[0] == nil || err != nil:
-		h = &head{Format: format} // A damaged journal is only history, and begins anew.
+	if err := j.codec.decode(pages[0], h); errors.Is(err, errOtherFormat) {
+		return nil, nil, fmt.Errorf("the journal of %s is left as it is: %w", target, err)
+	} else if err != nil {
+		h = &head{} // It is missing or damaged. It is only history, and begins anew.
 	}
 	return h, pages[0], nil
 }
@@ -82,7 +76,7 @@ func (h *head) add(spans []span) {
 		if s.to > h.Until {
 			from := max(s.from, h.Until)
 			if gap := from - h.Until; h.Until != 0 && gap >= notableGap {
-				h.addEvent(newEvent(h.Until, "unobserved", nil, nil, "nothing was recorded for "+length(gap), Load{}))
+				h.addEvent(newRecord(h.Until, "unobserved", nil, nil, "nothing was recorded for "+length(gap), Load{}))
 			}
 			h.setConditions(from, &s.Observation)
 			for i, r := range resolutions() {
@@ -96,14 +90,14 @@ func (h *head) add(spans []span) {
 	}
 }
 
-func (h *head) addEvent(e Event) { h.Events.Tail = append(h.Events.Tail, e) }
+func (h *head) addEvent(e record) { h.Events.Tail = append(h.Events.Tail, e) }
 
 func (h *head) addScalerEvent(e scalerEvent) {
 	id := e.id
 	if id.At <= h.RecentAfter || slices.Contains(h.Recent, id) {
 		return
 	}
-	h.addEvent(e.Event)
+	h.addEvent(e.record)
 	if h.Recent = append(h.Recent, id); len(h.Recent) > maxRecent {
 		h.RecentAfter, h.Recent = max(h.RecentAfter, h.Recent[0].At), h.Recent[1:]
 	}
@@ -113,14 +107,14 @@ func (h *head) setConditions(at int64, o *Observation) {
 	h.Open = slices.DeleteFunc(h.Open, func(c openCondition) bool {
 		ended := !slices.ContainsFunc(o.Conditions, c.is)
 		if ended {
-			h.addEvent(newEvent(at, c.Kind+"_ended", o.Workers, o.Workers, c.Name+", after "+length(at-c.Since), o.Load))
+			h.addEvent(newRecord(at, c.Kind+"_ended", o.Workers, o.Workers, c.Name+", after "+length(at-c.Since), o.Load))
 		}
 		return ended
 	})
 	for _, c := range o.Conditions {
 		if !slices.ContainsFunc(h.Open, func(open openCondition) bool { return open.is(c) }) {
-			h.Open = append(h.Open, openCondition{c, at})
-			h.addEvent(newEvent(at, c.Kind, o.Workers, o.Workers, c.Name+": "+c.Reason, o.Load))
+			h.Open = append(h.Open, openCondition{Condition{Kind: c.Kind, Name: c.Name}, at})
+			h.addEvent(newRecord(at, c.Kind, o.Workers, o.Workers, c.Name+": "+c.Reason, o.Load))
 		}
 	}
 }

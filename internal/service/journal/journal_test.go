@@ -213,11 +213,11 @@ func TestWhatItCannotRead(t *testing.T) {
 	w, j = start()
 	var later bytes.Buffer
 	zip := gzip.NewWriter(&later)
-	fmt.Fprint(zip, `{"format": 2, "events": "another shape"}`)
+	zip.Comment = "2"
 	_ = zip.Close()
 	replace(w, later.Bytes(), nil)
 	w.pass(time.Minute, j)
-	expect(t, "a later format", fmt.Sprint(j.Err()), "the journal of w has format 2, and this version reads format 1")
+	expect(t, "a later format", fmt.Sprint(j.Err()), "the journal of w is left as it is: another version wrote it, in format 2")
 	expect(t, "it is kept", string(w.store.pages[journal.Head]), later.String())
 
 	w, j = start()
@@ -309,4 +309,16 @@ func TestParsePeriod(t *testing.T) {
 			t.Errorf("since %q until %q: %s, want %s", c[0], c[1], got, c[2])
 		}
 	}
+}
+
+func TestZeroAndUnknownStayApart(t *testing.T) {
+	w := newWorld(t)
+	w.is.MeasuredAt, w.is.Load = w.now, journal.Load{LatencySeconds: new(0.0), Jobs: new(0.0), JobDurationSeconds: new(0.1)}
+	w.happen("scale_down", 0, "idle")
+	w.pass(time.Minute, w.replica())
+	r := w.report(w.replica(), time.Minute)
+	stored, _ := json.Marshal([]any{r.Events, r.Points[0]})
+	expect(t, "what was stored", strings.ReplaceAll(string(stored), `"`, ""), "[[{at:2026-03-02T00:00:00Z,kind:scale_down,from:1,to:0,reason:idle,queue:,"+
+		"latency_seconds:0,threshold_seconds:null,jobs:0,overdue_jobs:null,arriving_jobs_per_second:null,job_duration_seconds:0.1,needed_workers:null,shed_ratio:null}],"+
+		"{at:2026-03-02T00:00:00Z,workers:0,needed_workers:null,latency_seconds:0,latency_ratio:null,late_seconds:0}]")
 }

@@ -51,10 +51,10 @@ const (
 
 // A Condition lasts for a while. Its beginning and its end are an event each.
 type Condition struct {
-	Kind string `json:"kind"`
+	Kind string
 	// Name tells it from others of its kind. The Reason may change while it lasts.
-	Name   string `json:"name"`
-	Reason string `json:"-"`
+	Name   string
+	Reason string
 }
 
 func (c Condition) is(other Condition) bool { return c.Kind == other.Kind && c.Name == other.Name }

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -112,7 +113,7 @@ func (j *Journal) report(ctx context.Context, t Target, q Query, level int) (r T
 // latestEvents returns the last events between two times, newest first, and the number of
 // all. It reads only the pages that it lists from, and those that the period cuts through.
 func latestEvents(ctx context.Context, p *pages, from, to int64, limit int) ([]Event, int, error) {
-	outside := func(e Event) bool { return e.time() < from || e.time() > to }
+	outside := func(r record) bool { return r.At < from || r.At > to }
 	tail := slices.DeleteFunc(p.head.Events.Tail, outside)
 	var wanted []pageInfo
 	listed, unread := len(tail), 0
@@ -127,14 +128,14 @@ func latestEvents(ctx context.Context, p *pages, from, to int64, limit int) ([]E
 		}
 	}
 	slices.Reverse(wanted)
-	events, err := readPages[Event](ctx, p, wanted)
+	events, err := readPages[record](ctx, p, wanted)
 	events = append(slices.DeleteFunc(events, outside), tail...)
 	slices.Reverse(events)
-	slices.SortStableFunc(events, func(a, b Event) int { return b.At.Compare(a.At) })
+	slices.SortStableFunc(events, func(a, b record) int { return cmp.Compare(b.At, a.At) })
 
 	latest := make([]Event, min(len(events), limit))
 	for i := range latest {
-		latest[i] = events[i].explained()
+		latest[i] = events[i].event()
 	}
 	return latest, len(events) + unread, err
 }

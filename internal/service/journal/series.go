@@ -1,15 +1,9 @@
 package journal
 
 import (
-	"bytes"
-	"compress/gzip"
 	"context"
-	"encoding/json"
-	"errors"
-	"io"
 	"slices"
 	"strconv"
-	"sync"
 )
 
 const (
@@ -20,24 +14,24 @@ const (
 )
 
 type entry interface {
-	bucket | Event
+	bucket | record
 	time() int64
 }
 
 // A series is a list of entries, of which the head holds only the Tail. A page never
 // changes: to grow, it is written again under another name.
 type series[T entry] struct {
-	Pages []pageInfo `json:"pages"`
-	Tail  []T        `json:"tail"`
+	Pages []pageInfo
+	Tail  []T
 }
 
 type pageInfo struct {
-	Name string `json:"name"`
+	Name string
 	// First and Last are the earliest and the latest time in it.
-	First int64 `json:"first"`
-	Last  int64 `json:"last"`
-	Count int   `json:"count"`
-	Bytes int   `json:"bytes"`
+	First int64
+	Last  int64
+	Count int
+	Bytes int
 }
 
 func names(pages []pageInfo) []string {
@@ -111,35 +105,4 @@ func (s *series[T]) compact(ctx context.Context, p *pages, oldest int64) error {
 // overlapping returns the pages that may have entries between two times.
 func (s *series[T]) overlapping(from, to int64) []pageInfo {
 	return slices.DeleteFunc(slices.Clone(s.Pages), func(p pageInfo) bool { return p.Last < from || p.First > to })
-}
-
-// A codec writes a page as JSON in gzip, whose checksum shows damage. It keeps its
-// compressors, which take a megabyte each to make.
-type codec struct{ writers sync.Pool }
-
-// maxPageBytes is far more than any page holds once it is unpacked.
-const maxPageBytes = 16 << 20
-
-func (c *codec) encode(v any) ([]byte, error) {
-	var out bytes.Buffer
-	w, _ := c.writers.Get().(*gzip.Writer)
-	if w == nil {
-		w = gzip.NewWriter(nil)
-	}
-	defer c.writers.Put(w)
-	w.Reset(&out)
-	err := errors.Join(json.NewEncoder(w).Encode(v), w.Close())
-	return out.Bytes(), err
-}
-
-func (c *codec) decode(raw []byte, v any) error {
-	r, err := gzip.NewReader(bytes.NewReader(raw))
-	if err != nil {
-		return err
-	}
-	text, err := io.ReadAll(io.LimitReader(r, maxPageBytes))
-	if err != nil {
-		return err
-	}
-	return json.Unmarshal(text, v)
 }

@@ -77,7 +77,7 @@ func (t totals) usage(period int64, price *float64) Usage {
 func points(buckets []bucket) []Point {
 	all := make([]Point, len(buckets))
 	for i, b := range buckets {
-		all[i] = Point{At: time.UnixMilli(b.Start).UTC(), NeededWorkers: b.PeakNeeded, LatencySeconds: b.PeakLatency, LatencyRatio: b.PeakRatio}
+		all[i] = Point{At: time.UnixMilli(b.Start).UTC(), NeededWorkers: b.PeakNeeded.float(), LatencySeconds: b.PeakLatency.float(), LatencyRatio: b.PeakRatio.float()}
 		if b.Counted > 0 {
 			all[i].Workers = new(b.PeakWorkers)
 		}
