@@ -46,6 +46,9 @@ func (r redisStore) url() string { return r.redis.URL }
 func (r redisStore) dump() string {
 	var text strings.Builder
 	for _, key := range slices.Sorted(slices.Values(r.redis.Client.Keys(r.t.Context(), "*").Val())) {
+		if strings.HasPrefix(key, "spillway:journal:") {
+			continue // Its pages are not text, and are no part of the state.
+		}
 		hash, err := r.redis.Client.HGetAll(r.t.Context(), key).Result()
 		must(r.t, err)
 		for _, field := range slices.Sorted(maps.Keys(hash)) {

@@ -54,6 +54,7 @@ func commands() []command {
 		{"check", "Test the configuration and every connection, and change nothing.", defineCheck},
 		{"test-notifications", "Send a test message to each receiver of notifications.", defineTestNotifications},
 		{"status", "Show what a running Spillway sees and does.", defineStatus},
+		{"report", "Show what each target did and cost, from a running Spillway's journal.", defineReport},
 		{"pause", "Stop all changes to a target.", definePause},
 		{"resume", "End a target's pause.", defineResume},
 		{"pin", "Set a target's count, and hold it against the policy.", definePin},

@@ -107,7 +107,7 @@ func (a *App) serveReport(w http.ResponseWriter, r *http.Request) {
 	name := params.Get("target")
 	for _, t := range a.parts.Load().cfg.Targets {
 		if name == "" || name == t.Name {
-			q.Targets = append(q.Targets, journal.Target{Name: t.Name, DryRun: t.Provider.LogsOnly || a.opts.DryRun})
+			q.Targets = append(q.Targets, journal.Target{Name: t.Name, Price: t.Price, DryRun: t.Provider.LogsOnly || a.opts.DryRun})
 		}
 	}
 	if name != "" && len(q.Targets) == 0 {

@@ -87,6 +87,8 @@ type Target struct {
 	Limiter     string
 	Provider    Provider
 	Policy      scaler.Policy
+	// Price is that of a worker-hour, or nil.
+	Price *float64
 	// DrainTimeout is 0 unless its scale-downs wait for jobs.
 	DrainTimeout time.Duration
 	Budgets      []scaler.Budget

@@ -12,6 +12,9 @@ import (
 	"github.com/spillway/spillway/scaler"
 )
 
+// maxPrice keeps a cost finite, in any currency.
+const maxPrice = 1e9
+
 func (c *Config) parseTarget(e setting.Entry) (Target, error) {
 	var raw struct {
 		Source        string          `yaml:"source"`
@@ -20,6 +23,7 @@ func (c *Config) parseTarget(e setting.Entry) (Target, error) {
 		WorkerNames   []string        `yaml:"worker_names"`
 		Limiter       string          `yaml:"limiter"`
 		DrainTimeout  time.Duration   `yaml:"drain_timeout"`
+		Price         *float64        `yaml:"price"`
 		Provider      setting.Section `yaml:"provider"`
 		Policy        setting.Section `yaml:"policy"`
 	}
@@ -29,7 +33,7 @@ func (c *Config) parseTarget(e setting.Entry) (Target, error) {
 	if err := setting.Decode(e.Section, &raw); err != nil {
 		return Target{}, err
 	}
-	t := Target{Name: e.Key, Limiter: raw.Limiter, DrainTimeout: raw.DrainTimeout}
+	t := Target{Name: e.Key, Limiter: raw.Limiter, Price: raw.Price, DrainTimeout: raw.DrainTimeout}
 	var errs [4]error
 	t.Source, errs[0] = c.sourceOf(raw.Source, raw.Limiter)
 	t.Queues, errs[1] = nameList("queues", raw.Queues)
@@ -38,6 +42,8 @@ func (c *Config) parseTarget(e setting.Entry) (Target, error) {
 	switch err := cmp.Or(errs[:]...); {
 	case err != nil:
 		return t, e.Wrap(err)
+	case t.Price != nil && (*t.Price < 0 || *t.Price > maxPrice):
+		return t, e.Wrap(setting.Invalid("price", *t.Price, "the cost of a worker-hour, from 0 to a billion"))
 	case raw.Queues != nil && len(t.Queues) == 0:
 		return t, e.Wrap(errors.New("queues: the list is empty: name some, or leave the key out for all"))
 	case raw.WorkerNames != nil && len(t.WorkerNames) == 0:

@@ -42,29 +42,42 @@ type buffer struct{ spans []span }
 
 func (b *buffer) add(at int64, o Observation) {
 	o.Conditions = o.Conditions[:min(len(o.Conditions), maxConditions)]
-	var last span
+	next, last := span{Observation: o, from: at, to: at}, &span{}
 	if n := len(b.spans); n > 0 {
-		if gap := at - b.spans[n-1].to; gap >= 0 && gap <= maxGap {
-			b.spans[n-1].to = at
-		}
-		if last = b.spans[n-1]; last.to == at && last.sameAs(o) {
+		last = &b.spans[n-1]
+	}
+	if gap := at - last.to; gap >= 0 && gap <= maxGap {
+		if last.sameAs(o) {
+			last.to = at
 			return
 		}
+		next.from = min(max(o.changedAt(last.Observation, at), last.to), at)
+		last.to = next.from
 	}
-	b.spans = append(b.spans, span{Observation: o, from: at, to: at})
+	known := last.History
+	last.History = nil // Only the newest is compared with the next.
+
+	b.spans = append(b.spans, next)
 	added := &b.spans[len(b.spans)-1]
 	for _, e := range o.History {
-		if !slices.Contains(last.History, e) {
+		if !slices.Contains(known, e) {
 			event := newRecord(e.At.UnixMilli(), e.Kind, &e.From, &e.To, e.Reason, b.loadAt(e.At))
 			added.events = append(added.events, scalerEvent{event, eventID{e.At.UnixNano(), e.Kind, e.To}})
 		}
 	}
-	if n := len(b.spans); n > 1 {
-		b.spans[n-2].History = nil // Only the newest is compared with the next.
-	}
 	if len(b.spans) > maxSpans {
 		b.dropOne()
 	}
+}
+
+// changedAt returns when the count became what it is, if an event says so, and else now.
+func (o Observation) changedAt(before Observation, now int64) int64 {
+	for _, e := range slices.Backward(o.History) {
+		if e.From != e.To && equal(&e.From, before.Workers) && equal(&e.To, o.Workers) && !slices.Contains(before.History, e) {
+			return e.At.UnixMilli()
+		}
+	}
+	return now
 }
 
 func (o Observation) sameAs(other Observation) bool {

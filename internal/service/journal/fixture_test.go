@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -63,8 +64,8 @@ func (w *world) pass(d time.Duration, replicas ...*journal.Journal) {
 
 // happen adds to the scaler's history, which keeps 20 events.
 func (w *world) happen(kind string, to int, reason string) {
-	kept := w.is.History[max(0, len(w.is.History)-19):]
-	w.is.History = append(kept[:len(kept):len(kept)], scaler.Event{At: w.now, Kind: kind, From: *w.is.Workers, To: to, Reason: reason})
+	w.is.History = slices.Clone(w.is.History[max(0, len(w.is.History)-19):])
+	w.is.History = append(w.is.History, scaler.Event{At: w.now, Kind: kind, From: *w.is.Workers, To: to, Reason: reason})
 	w.is.Workers = &to
 }
 

@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"encoding/json"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -321,4 +322,14 @@ func TestZeroAndUnknownStayApart(t *testing.T) {
 	expect(t, "what was stored", strings.ReplaceAll(string(stored), `"`, ""), "[[{at:2026-03-02T00:00:00Z,kind:scale_down,from:1,to:0,reason:idle,queue:,"+
 		"latency_seconds:0,threshold_seconds:null,jobs:0,overdue_jobs:null,arriving_jobs_per_second:null,job_duration_seconds:0.1,needed_workers:null,shed_ratio:null}],"+
 		"{at:2026-03-02T00:00:00Z,workers:0,needed_workers:null,latency_seconds:0,latency_ratio:null,late_seconds:0}]")
+}
+
+func TestAChangeCountsFromItsOwnTime(t *testing.T) {
+	w := newWorld(t)
+	j := w.replica()
+	w.now = w.now.Add(time.Second)
+	w.happen("scale_up", 401, "noticed 9 s later")
+	w.now = w.now.Add(9 * time.Second)
+	w.observe(j)
+	expect(t, "worker-seconds", math.Round(*w.report(j, time.Hour).WorkerHours*3600), 1+9*401)
 }

@@ -128,6 +128,10 @@ func (f Facts) sources() []Source {
 		return all
 	}
 	measuredAt := map[string]time.Time{}
+	for _, c := range f.Config.Sources {
+		measuredAt[c.Name] = f.Reading.measuredAt(config.Target{Source: c.Name})
+	}
+	// Only a target's metrics tell the age of a source that is read at its own pace.
 	for _, t := range f.Config.Targets {
 		measuredAt[t.Source] = f.Reading.measuredAt(t)
 	}

@@ -39,7 +39,8 @@ targets: {worker: {drain_timeout: 10m, provider: {kind: fake}, policy: {alert_in
 			t.Errorf("while the source is away: %+v", got)
 		}
 		w.change(func() { w.readErr, w.snapshot.Queues = nil, nil })
-		pass(3)
+		pass(6)
 		w.expect(status.OK, status.Steady, "Steady at 1: no job is waiting.")
+		w.tells("scale_up 1 to 2", "drain_started 2 to 1", "drain_cancelled 2", `"mail" waited 1 min of 10 s`, "drain_started 2 to 1", "scale_down 2 to 1")
 	})
 }

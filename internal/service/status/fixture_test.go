@@ -150,8 +150,8 @@ func get[T any](w *world, path string) (body T) {
 
 func (w *world) report() status.Report { return get[status.Report](w, "/api/v1/targets") }
 
-func (w *world) samples(target string) []status.Sample {
-	return get[map[string][]status.Sample](w, "/api/v1/targets/"+target+"/samples")["samples"]
+func (w *world) samples() []status.Sample {
+	return get[map[string][]status.Sample](w, "/api/v1/targets/worker/samples")["samples"]
 }
 
 // expect checks what is said of the first target.

@@ -6,14 +6,18 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/gofrs/flock"
 
 	"github.com/spillway/spillway/exporter"
 	"github.com/spillway/spillway/internal/service/app"
 	"github.com/spillway/spillway/internal/service/journal"
 	"github.com/spillway/spillway/internal/service/status"
+	"github.com/spillway/spillway/internal/testenv"
 )
 
 func (w *world) history(query string) journal.Report {
@@ -34,7 +38,7 @@ func (w *world) tells(parts ...string) {
 	}
 }
 
-const pricedTarget = "poll_interval: 10s\nsources: {jobs: {kind: fake}}\ntargets: {worker: {provider: {kind: fake}, policy: {max_additional_workers: 1, alert_interval: 1m}}}\n"
+const pricedTarget = "poll_interval: 10s\nsources: {jobs: {kind: fake}}\ntargets: {worker: {price: 6, provider: {kind: fake}, policy: {max_additional_workers: 1, alert_interval: 1m}}}\n"
 
 func TestJournalTellsWhatHappened(t *testing.T) {
 	scenario(t, "an event, a pause and a restart", func(t *testing.T, w *world) {
@@ -50,14 +54,13 @@ func TestJournalTellsWhatHappened(t *testing.T) {
 		pass(600)
 		w.start(run(app.Embedded), pricedTarget)
 		pass(60)
-		w.tells("worker 0.10 - 2 ", "% 1 min ", " 55 min The saving",
+		w.tells("worker 0.10 0.60 2 0.40 (40%) 1 min 1 min 55 min The saving",
 			`00:01:00Z scale_up 1 to 2 latency is above the threshold; "<b>\x1b" waited 14 s of 10 s; 31 jobs waiting`,
 			"00:02:00Z scale_down 2 to 1", "latency was 0 s of 10 s",
 			"00:03:00Z paused 1 paused for 30 s", "00:03:30Z resumed 1 the pause ran out",
 			"00:04:00Z unobserved - nothing was recorded for 10 min")
-		// A change is noticed within 2 s.
-		if got := w.history("").Targets[0]; got.EventCount != 5 || *got.WorkerHours < 0.099 || *got.WorkerHours > 0.101 || *got.LateSeconds != 60 {
-			t.Errorf("%d events, %v worker-hours and %v s late", got.EventCount, *got.WorkerHours, *got.LateSeconds)
+		if got := w.history("").Targets[0]; got.EventCount != 5 || *got.Cost != 0.6 || *got.LateSeconds != 60 {
+			t.Errorf("%d events, a cost of %v and %v s late", got.EventCount, *got.Cost, *got.LateSeconds)
 		}
 	})
 
@@ -90,6 +93,17 @@ func TestJournalTellsWhatHappened(t *testing.T) {
 		if got := w.history("events=4").Targets[0]; got.EventCount != 30 || len(got.Events) != 4 || got.Events[0].Kind != "resumed" {
 			t.Errorf("%d events: %+v", got.EventCount, got.Events)
 		}
+	})
+
+	scenario(t, "a budget and a pin", func(_ *testing.T, w *world) {
+		w.setLatency(time.Minute)
+		w.start(run(app.Embedded), strings.Replace(pricedTarget, "workers: 1", "workers: 5", 1)+"budgets: {postgres: {limit: 20, per_worker: {worker: 10}}}")
+		pass(95)
+		w.setLatency(0)
+		w.post("/api/v1/targets/worker/pin?workers=1&for=1m", "")
+		pass(180)
+		w.tells("scale_up 1 to 2", "hold 2 the budget postgres: ", "pinned 2", "scale_down 2 to 1", "unpinned 1")
+		w.tells("the budget postgres, after")
 	})
 
 	scenario(t, "a limiter", func(_ *testing.T, w *world) {
@@ -126,7 +140,7 @@ func TestOnlyAProcessThatActsWritesTheJournal(t *testing.T) {
 	scenario(t, "a scaler does not know of lateness", func(_ *testing.T, w *world) {
 		w.start(app.Options{Scaler: true, Evaluator: app.External}, pricedTarget)
 		pass(60)
-		w.tells("worker 0.017 - 1 0% - 0 s 59 min", "Whether it was late is not known for 1 h.")
+		w.tells("worker 0.017 0.10 1 0.00 (0%) - 0 s 59 min", "Whether it was late is not known for 1 h.")
 	})
 }
 
@@ -156,6 +170,40 @@ func TestAFailingJournalLosesHistoryAndNoBaseline(t *testing.T) {
 			t.Error(notices)
 		}
 	})
+
+	scenario(t, "it hangs", func(t *testing.T, w *world) {
+		w.start(run(app.Embedded), pricedTarget)
+		pass(16)
+		otherProcess := flock.New(filepath.Join(w.dir, "state.json.journal", "worker", "lock"))
+		must(t, otherProcess.Lock())
+		defer func() { must(t, otherProcess.Unlock()) }()
+		pass(20)
+		w.setLatency(time.Minute)
+		pass(10)
+		w.tells("00:00:40Z scale_up 1 to 2")
+		if notices := fmt.Sprint(w.report().Notices); !strings.Contains(notices, "deadline exceeded") {
+			t.Errorf("the notices are %s", notices)
+		}
+	})
+
+	t.Run("in a full Redis", func(t *testing.T) {
+		redis, w := testenv.StartRedis(t, "--maxmemory", "1", "--maxmemory-policy", "noeviction"), newWorld(t)
+		w.env["SPILLWAY_STATE_URL"], w.workers = redis.URL, 4
+		w.setLatency(time.Minute)
+		w.start(run(app.Embedded), pricedTarget)
+		testenv.Eventually(t, time.Minute, "a step up", func() bool {
+			past := w.history("").Targets[0]
+			return past.WorkerHours != nil && *past.PeakWorkers == 5
+		})
+		w.stop()
+		w.start(run(app.Embedded), pricedTarget)
+		if got := w.report().Targets[0]; *got.Workers != 5 || *got.BaselineWorkers != 4 {
+			t.Errorf("after a restart the target is %+v", got)
+		}
+		if keys := redis.Client.Keys(t.Context(), "spillway:journal:*").Val(); len(keys) > 0 {
+			t.Errorf("the journal took room: %v", keys)
+		}
+	})
 }
 
 func TestReportRefusesBadQueries(t *testing.T) {
@@ -169,4 +217,8 @@ func TestReportRefusesBadQueries(t *testing.T) {
 			t.Errorf("%s: %d %s, want %s", query, reply.Code, reply.Body, want)
 		}
 	}
+}
+
+func TestDocsNameEveryFieldOfTheJournal(t *testing.T) {
+	docsNameFields(t, "docs/status.md", reflect.TypeFor[journal.Report]())
 }

@@ -51,7 +51,7 @@ func TestPageShowsTheJournal(t *testing.T) {
 	}
 	w := newWorld(t)
 	w.writePast()
-	w.start(run(app.Embedded), pools(2, "policy: {max_additional_workers: 7}"))
+	w.start(run(app.Embedded), pools(2, "price: 0.07, policy: {max_additional_workers: 7}"))
 	var failing atomic.Bool
 	server := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
 		if failing.Load() && r.URL.Path == "/api/v1/report" {
@@ -79,7 +79,7 @@ func TestPageShowsTheJournal(t *testing.T) {
 	b.awaitText(card+".events", "unobserved nothing was recorded for 6 h")
 	b.click("#report summary")
 	b.await(`[...document.querySelectorAll("#report tbody th")].map((th) => th.firstChild.data)`, "pool-0,pool-1")
-	b.await(element("#report tbody td:nth-of-type(1)")+".innerText === "+figure("Worker-hours")+" && parseInt("+figure("Worker-hours")+") > 3", "true")
+	b.await(element("#report tbody td:nth-of-type(2)")+".innerText === "+figure("Cost")+" && parseInt("+figure("Cost")+") > 3", "true")
 	b.eval("scrollTo(0, 0)")
 	b.screenshot("day")
 
@@ -91,7 +91,7 @@ func TestPageShowsTheJournal(t *testing.T) {
 	failing.Store(true)
 	choose("30d")
 	b.awaitText(card+".usage", "No new history: the journal cannot be read.")
-	b.await(figure("Worker-hours"), "undefined")
+	b.await(figure("Cost"), "undefined")
 	failing.Store(false)
 	b.await(figure("Unobserved")+"?.slice(0, 4)", "27 d")
 	b.expectClean(server.URL)

@@ -44,7 +44,7 @@ func TestPageMarksTheLastKnownCount(t *testing.T) {
 	b.await(element(".events li span")+"?.innerText.split(';')[0]", "paused for 1 h 30 min")
 	b.await(`document.querySelectorAll("figcaption .age").length`, "2")
 	b.await(workerLines, "1 1")
-	testenv.Eventually(t, time.Minute, "a few samples", func() bool { return len(w.samples("worker")) > 1 })
+	testenv.Eventually(t, time.Minute, "a few samples", func() bool { return len(w.samples()) > 1 })
 
 	redis.Kill()
 	b.awaitText(".workers figcaption", "last known")
@@ -58,7 +58,7 @@ func TestPageMarksTheLastKnownCount(t *testing.T) {
 		t.Errorf("spillway status prints\n%s", text)
 	}
 	testenv.Eventually(t, time.Minute, "a gap that the next sample cannot replace", func() bool {
-		samples := w.samples("worker")
+		samples := w.samples()
 		return samples[len(samples)-2].Workers == nil
 	})
 
@@ -75,7 +75,7 @@ func TestCountIsLastKnownWhileTheProviderFails(t *testing.T) {
 		confirmed := time.Now()
 		w.change(func() { w.getErr = errors.New("boom") })
 		pass(60)
-		got, samples := w.report().Targets[0], w.samples("worker")
+		got, samples := w.report().Targets[0], w.samples()
 		if !got.WorkersStale || !got.WorkersAt.Equal(confirmed) || *got.Workers != 1 || samples[len(samples)-1].Workers != nil ||
 			!strings.HasSuffix(got.Summary, "That count is the last known, from 1 min ago.") {
 			t.Errorf("the target is %+v", got)

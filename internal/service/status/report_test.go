@@ -83,7 +83,7 @@ func TestSamplesAreBoundedAndKeepHoles(t *testing.T) {
 			}
 			w.request(http.MethodGet, "/metrics", "", "")
 		}
-		samples := w.samples("worker")
+		samples := w.samples()
 		first, last := samples[0], samples[len(samples)-1]
 		if len(samples) != 450 || *first.LatencySeconds != 4 || last.LatencySeconds != nil || !last.At.Equal(time.Now()) {
 			t.Errorf("%d samples, from %+v to %+v", len(samples), first, last)

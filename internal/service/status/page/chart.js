@@ -35,7 +35,11 @@ function drawCharts({ target: t, samples, history, part }) {
   const sampledSince = history.reply ? Math.min(now, Date.parse(history.reply.to)) - sampledTime : now - hour;
   const sampled = period() === "1h" ? samples.map(sampleStretch).filter((s) => s.from >= sampledSince) : [];
   const handover = sampled[0]?.from ?? Infinity;
-  const stretches = [...kept.filter((s) => s.from < handover).map((s) => ({ ...s, to: Math.min(s.to, handover) })), ...sampled];
+  // The step in which the samples begin is left out, since its highest value may be one of theirs.
+  const before = kept.filter((s) => s.to <= handover);
+  const bridged = before.length < kept.length && kept[before.length].from <= Math.min(handover, before.at(-1)?.reach);
+  if (bridged) before.push({ ...before.pop(), reach: handover });
+  const stretches = [...before, ...sampled];
   // The last hour's charts begin with their first point, so that a new target's are not empty.
   const opening = history.reply ? Date.parse(history.reply.from) : now - hour;
   const time = { now, start: period() === "1h" ? Math.min(Math.max(stretches[0]?.from ?? now, opening), now - 30e3) : opening };
@@ -46,7 +50,10 @@ function drawCharts({ target: t, samples, history, part }) {
     label: "Latency", field: "latency_seconds", format: duration,
     marks: [{ name: t.limiter ? "target" : "threshold", value: t.latency_threshold_seconds }, { name: "restored", value: t.restored_threshold_seconds || null }],
   };
-  const late = kept.filter((s) => s.late_seconds > 0);
+  // A limiter's samples do not say whether it was late.
+  const late = (t.limiter ? kept : stretches)
+    .map((s, i, all) => (all[i + 1]?.from <= s.reach ? { ...s, to: all[i + 1].from } : s))
+    .filter((s) => (s.late_seconds === undefined ? s.latency_ratio > 1 : s.late_seconds > 0));
   const need = unbroken([...kept, present], "needed_workers");
   drawChart(part(".latency .plot"), unbroken(stretches, latency.field), time, { ...latency, late, dot: sampled.length > 0 });
   drawChart(part(".workers .plot"), unbroken([...stretches, present], "workers"), time, {
