@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/redis/go-redis/v9"
+
 	"github.com/spillway/spillway/internal/service/status"
 	"github.com/spillway/spillway/internal/testenv"
 )
@@ -111,4 +113,29 @@ func redisAway(t *testing.T, r *rig) {
 	r.await("the model to know the load again", func() bool { return s.target("worker").SizingBasis == "load" })
 	s.awaitReads(time.Now(), 3)
 	s.expectNoChange("worker")
+}
+
+// The pool has never had a worker, so one must come first to show how many threads it has.
+func scheduledFromZero(t *testing.T, r *rig) {
+	s := r.runPools(0, fmt.Sprintf(`
+  worker: {provider: %s, policy: {kind: rate, min_workers: 0, max_workers: 3}}
+`, r.sidekiqPool(0, 5, "default")))
+	due := time.Now().Add(80 * time.Second)
+	jobs := make([]redis.Z, 20_000)
+	for i := range jobs {
+		jobs[i] = redis.Z{Score: float64(due.Unix()), Member: fmt.Sprintf(`{"class":"SleepJob","queue":"default","jid":"%024x","args":[1,0]}`, i)}
+	}
+	if err := r.redis.Client.ZAdd(t.Context(), "schedule", jobs...).Err(); err != nil {
+		t.Fatal(err)
+	}
+	s.awaitReads(time.Now(), 3)
+	s.expectNoChange("worker")
+
+	s.awaitSummary("worker", "for scheduled jobs")
+	r.awaitWorkers(3)
+	changes := s.changes("worker")
+	if last := changes[len(changes)-1]; last.To != 3 || !last.At.Before(due) {
+		t.Errorf("the jobs were due at %s, and the changes were %v", due, changes)
+	}
+	t.Logf("three workers were up %s before the jobs", time.Until(due).Round(time.Second))
 }

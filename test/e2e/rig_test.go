@@ -63,6 +63,7 @@ func TestOverMinutes(t *testing.T) {
 		"Redis is away":                  redisAway,
 		"busy workers are drained":       drainsRealWorkers,
 		"a quiet dyno is restarted":      restartsAQuietDyno,
+		"scheduled jobs, from zero":      scheduledFromZero,
 	} {
 		running.Go(func() { t.Run(name, func(t *testing.T) { test(t, newRig(t, binary)) }) })
 	}
