@@ -39,6 +39,9 @@ func (w *sharedWorld) changeByHand(p *sharedPool, count int) {
 	w.tell("a person sets %s to %d", p.name, count)
 	w.changesByHand++
 	p.count, p.baseline, p.stopping, p.late, p.pin = count, count, nil, nil, nil
+	if p.pinsUnderWay == 0 {
+		clear(p.askedFor) // The change ends any pin.
+	}
 }
 
 type pendingWrite struct {
@@ -79,6 +82,8 @@ func (w *sharedWorld) receive(p *sharedPool, count int, t *task, isLate bool) {
 	case count < b.min || count > b.max:
 		w.fail("bounds: %s is set to %d", p.name, count)
 	case count == p.count:
+	case t.action == "" && len(p.askedFor) == 0:
+		w.fail("a person's change: %s is set to %d, with no alert and no pin since", p.name, count)
 	case pinned && (count > pin.count || count < min(pin.count, p.count)):
 		w.fail("pins: %s goes from %d to %d, and is pinned at %d", p.name, p.count, count, pin.count)
 	case count < p.count && t.action != scaleDown && (t.action != "" || !p.askedFor[count]):
