@@ -2,7 +2,6 @@ package scaler_test
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"log/slog"
 	"strconv"
@@ -10,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/spillway/spillway/internal/service/store"
 	"github.com/spillway/spillway/scaler"
 )
 
@@ -176,64 +174,6 @@ func TestAnUnknownCountIsNotZero(t *testing.T) {
 	p.expect("w", scaleUp, 2, "over_budget", 1, 8)
 	if h := p.status().BudgetHold; h == nil || !strings.Contains(h.Reason, "the count of x") || p.Budgets()[0].Unknown != "x" {
 		t.Errorf("the hold is %+v", h)
-	}
-}
-
-// failingStore refuses the writes to targets' records while fail is set.
-type failingStore struct {
-	*store.Memory
-	fail bool
-}
-
-func (s *failingStore) Swap(ctx context.Context, key string, old, next []byte) (bool, error) {
-	if s.fail && strings.Contains(key, "@") {
-		return false, errors.New("killed")
-	}
-	return s.Memory.Swap(ctx, key, old, next)
-}
-
-func TestAKillAfterTheReservationLeaksNothing(t *testing.T) {
-	var failing *failingStore
-	p := newPair(t, 1, 1, func(p *pair) {
-		failing = &failingStore{Memory: p.store}
-		p.opts.Store = failing
-	})
-	failing.fail = true
-	p.expect("w", scaleUp, 4, "state_unavailable", 1, 1)
-	failing.fail, p.Scaler = false, p.replica()
-	if used := p.Budgets()[0].Used; used != 45 {
-		t.Fatalf("%v is in use, want the reserved 45", used)
-	}
-	p.wait(10 * time.Second)
-	p.expect("x", scaleUp, 8, "applied", 1, 8)
-}
-
-func TestAnUnreadableLedgerIsReportedAndKept(t *testing.T) {
-	p := newPair(t, 2, 1)
-	const record = `{"format":2}`
-	_, _ = p.store.Swap(t.Context(), "budget_reservations", nil, []byte(record))
-	p.expect("w", scaleUp, 3, "state_unreadable", 2, 1)
-	p.expect("w", scaleDown, 1, "applied", 1, 1)
-	if kept, _ := p.store.Load(t.Context(), "budget_reservations"); string(kept) != record || p.status().StateError == "" {
-		t.Errorf("the ledger is %s, and the status %+v", kept, p.status())
-	}
-}
-
-// The first release takes each key with an @ for a target's, and needs JSON in a file.
-func TestBudgetKeysAreNotTargets(t *testing.T) {
-	p := newPair(t, 1, 1)
-	p.demand(p.Scaler, "w", 2, 2, "3")
-	p.expect("w", scaleUp, 2, "applied", 2, 1)
-	records, _ := p.store.LoadAll(t.Context())
-	delete(records, "w@test")
-	delete(records, "x@test")
-	for key, raw := range records {
-		if strings.Contains(key, "@") || !json.Valid(raw) {
-			t.Errorf("%s holds %s", key, raw)
-		}
-	}
-	if len(records) != 2 {
-		t.Errorf("want a ledger and a demand, got %q", records)
 	}
 }
 

@@ -63,6 +63,8 @@ type sharedPool struct {
 	count, baseline int
 	stopping        []time.Time
 	late            *pendingWrite
+	// unreadableUntil is the turn before which its count cannot be read.
+	unreadableUntil int
 	changedAt       map[int64]bool // By revision.
 
 	// pin is nil unless one is certain to hold. pinRequests counts the pins and unpins that have
@@ -100,9 +102,11 @@ func (w *sharedWorld) run(t *testing.T) {
 	for i := range w.replicas {
 		w.replicas[i] = w.newReplica()
 	}
-	if w.rand.IntN(4) > 0 { // In the others, alerts can come before any count is known.
-		w.syncAll()
+	if w.rand.IntN(8) == 0 { // One count is unknown at first.
+		b := w.pools[1]
+		b.count, b.baseline, b.unreadableUntil = 4, 4, 200
 	}
+	w.syncAll()
 	for ; w.turns < 600; w.turns++ {
 		w.turn()
 	}
@@ -163,7 +167,7 @@ func (w *sharedWorld) proceed(i int) {
 	if w.rand.IntN(25) == 0 {
 		next.fault = fault(1 + w.rand.IntN(3))
 	}
-	if s := w.stops[i]; s.subject == "budget_reservations" && w.rand.IntN(3) == 0 || w.rand.IntN(30) == 0 {
+	if s := w.stops[i]; (s.subject == "budget_reservations" || s.subject == allKeys) && w.rand.IntN(3) == 0 || w.rand.IntN(30) == 0 {
 		s.task.stalledUntil = w.turns + w.rand.IntN(150)
 	}
 	w.release(i, next)

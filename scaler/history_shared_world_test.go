@@ -40,6 +40,9 @@ type stop struct {
 	proceed chan passage
 }
 
+// allKeys is the subject of a call that loads every record.
+const allKeys = "*"
+
 // A passage is what happens to a call. A slow one stops again, between its effect and its reply.
 type passage struct {
 	fault fault
@@ -126,7 +129,7 @@ func (r *sharedReplica) Load(ctx context.Context, key string) (raw []byte, err e
 }
 
 func (r *sharedReplica) LoadAll(ctx context.Context) (all map[string][]byte, err error) {
-	err = r.call(ctx, "", func(fault) { all, _ = r.world.store.LoadAll(ctx) })
+	err = r.call(ctx, allKeys, func(fault) { all, _ = r.world.store.LoadAll(ctx) })
 	return all, err
 }
 
@@ -142,6 +145,9 @@ type sharedProvider struct {
 }
 
 func (p sharedProvider) Workers(ctx context.Context) (count int, err error) {
+	if p.replica.world.turns < p.pool.unreadableUntil {
+		return 0, errFault
+	}
 	err = p.replica.call(ctx, p.pool.name, func(fault) { count, taskOf(ctx).read[p.pool] = p.pool.count, true })
 	return count, err
 }
