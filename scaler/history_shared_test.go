@@ -233,6 +233,7 @@ func (w *sharedWorld) requestPin(r *sharedReplica, p *sharedPool, count int, d t
 }
 
 func (w *sharedWorld) sleep(d time.Duration) {
+	w.settle() // Its lock orders the history's writes before the reads of goroutines that a timeout wakes.
 	time.Sleep(d)
 	w.settle()
 }

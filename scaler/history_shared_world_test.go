@@ -60,6 +60,8 @@ type scheduler struct {
 // settle waits until all goroutines have stopped, and orders them the same in each run.
 func (s *scheduler) settle() {
 	synctest.Wait()
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	slices.SortStableFunc(s.stops, func(a, b stop) int {
 		return cmp.Or(cmp.Compare(a.task.id, b.task.id), cmp.Compare(a.subject, b.subject))
 	})
@@ -145,7 +147,11 @@ type sharedProvider struct {
 }
 
 func (p sharedProvider) Workers(ctx context.Context) (count int, err error) {
-	if p.replica.world.turns < p.pool.unreadableUntil {
+	s := &p.replica.world.scheduler
+	s.mu.Lock()
+	unreadable := p.replica.world.turns < p.pool.unreadableUntil
+	s.mu.Unlock()
+	if unreadable {
 		return 0, errFault
 	}
 	err = p.replica.call(ctx, p.pool.name, func(fault) { count, taskOf(ctx).read[p.pool] = p.pool.count, true })
