@@ -73,7 +73,7 @@ func TestPageShowsTheJournal(t *testing.T) {
 	b.screenshot("hour")
 
 	choose("24h")
-	b.await(figure("Unobserved")+"?.match(/^(5 h 59 min|6 h)/) !== null && "+lines, "2")
+	b.await("/^(5 h 59 min|6 h)/.test("+figure("Unobserved")+") && "+lines, "2")
 	b.await(figure("Peak"), "8")
 	b.await(element(card+".legend")+`.innerText.split("\n")`, "late,workers needed,unobserved,the highest of each 2 min")
 	b.awaitText(card+".events", "unobserved nothing was recorded for 6 h")
@@ -92,6 +92,7 @@ func TestPageShowsTheJournal(t *testing.T) {
 	choose("30d")
 	b.awaitText(card+".usage", "No new history: the journal cannot be read.")
 	b.await(figure("Cost"), "undefined")
+	b.awaitText(card+".workers .plot", "The history cannot be read")
 	failing.Store(false)
 	b.await(figure("Unobserved")+"?.slice(0, 4)", "27 d")
 	b.expectClean(server.URL)

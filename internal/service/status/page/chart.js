@@ -34,6 +34,12 @@ function drawCharts({ target: t, samples, history, part }) {
   const now = Math.max(Date.parse(report.at), kept.at(-1)?.to ?? 0);
   const sampledSince = history.reply ? Math.min(now, Date.parse(history.reply.to)) - sampledTime : now - hour;
   const sampled = period() === "1h" ? samples.map(sampleStretch).filter((s) => s.from >= sampledSince) : [];
+  if (!history.reply && !sampled.length) {
+    // What has not been fetched must not look unobserved.
+    for (const chart of [".latency", ".workers"]) show(part(`${chart} .plot`), el("p", { class: "empty" }, history.error ? "The history cannot be read" : "Loading…"));
+    show(part(".legend"));
+    return;
+  }
   const handover = sampled[0]?.from ?? Infinity;
   // The step in which the samples begin is left out, since its highest value may be one of theirs.
   const before = kept.filter((s) => s.to <= handover);
