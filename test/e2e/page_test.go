@@ -31,8 +31,8 @@ func (s *spillway) target(name string) status.Target {
 	return targets[i]
 }
 
-// awaitSummary waits until the page says text of a target, and logs what it says if it never does.
-func (s *spillway) awaitSummary(target, text string) {
+// awaitSummary waits until the page says text of the target worker, and logs what it says if it never does.
+func (s *spillway) awaitSummary(text string) {
 	s.rig.t.Helper()
 	var summary string
 	defer func() {
@@ -41,7 +41,7 @@ func (s *spillway) awaitSummary(target, text string) {
 		}
 	}()
 	s.rig.await("the page to say "+text, func() bool {
-		summary = s.target(target).Summary
+		summary = s.target("worker").Summary
 		return strings.Contains(summary, text)
 	})
 }

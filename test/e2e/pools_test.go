@@ -47,7 +47,7 @@ func quietWorker(t *testing.T, r *rig) {
 	}
 	s.awaitGrowth("worker", quieted, time.Minute)
 	r.awaitEmpty("default")
-	s.awaitSummary("worker", "workers are quiet")
+	s.awaitSummary("workers are quiet")
 }
 
 // The gem sidekiq_alive leaves such a queue behind for each pod that dies.
@@ -60,7 +60,7 @@ func unservedQueue(_ *testing.T, r *rig) {
 	r.push(queue, 1, time.Now().Add(-time.Hour))
 	s.awaitReads(time.Now(), 3)
 	s.expectNoChange("worker")
-	s.awaitSummary("worker", queue)
+	s.awaitSummary(queue)
 	r.await("an alert that names the queue", func() bool {
 		return slices.ContainsFunc(s.report().Alerts, func(a status.Alert) bool { return a.Name == "SpillwayQueueUnserved" && a.Queue == queue })
 	})
@@ -83,7 +83,7 @@ func excludedQueue(t *testing.T, r *rig) {
 	r.await("the pool to shrink", func() bool { return len(s.changes("worker")) > 0 })
 	first := s.changes("worker")[0]
 	t.Logf("worker went from %d to %d after %s", first.From, first.To, first.At.Sub(began).Round(time.Millisecond))
-	s.awaitSummary("worker", "its workers are also busy with others")
+	s.awaitSummary("its workers are also busy with others")
 	r.awaitJobs(100)
 	if target := s.target("worker"); *target.Workers == 3 || target.State == status.Late {
 		t.Errorf("after the changes %v, the page says: %s", s.changes("worker"), target.Summary)
@@ -131,7 +131,7 @@ func scheduledFromZero(t *testing.T, r *rig) {
 	s.awaitReads(time.Now(), 3)
 	s.expectNoChange("worker")
 
-	s.awaitSummary("worker", "for scheduled jobs")
+	s.awaitSummary("for scheduled jobs")
 	r.awaitWorkers(3)
 	changes := s.changes("worker")
 	if last := changes[len(changes)-1]; last.To != 3 || !last.At.Before(due) {
