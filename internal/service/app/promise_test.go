@@ -8,20 +8,20 @@ import (
 )
 
 func TestThePromiseIsExplained(t *testing.T) {
-	bursts := func(s *site, target string, n time.Duration) {
+	bursts := func(s *site, target string) {
 		s.addPool("w", 1, 5, "default")
 		s.setRate("default", 3)
 		s.run(target)
-		for at := 2 * minute; at <= 2*n*minute; at += 2 * minute {
+		for at := 2 * minute; at <= 12*minute; at += 2 * minute {
 			s.until(at)
 			s.setRate("default", 40)
 			s.until(at + 20*second)
 			s.setRate("default", 3)
 		}
-		s.until(2*n*minute + 100*second)
+		s.until(13*minute + 40*second)
 	}
 	scenario(t, "a rhythm", func(t *testing.T, s *site) {
-		bursts(s, "w: policy: {kind: rate, max_workers: 20, on_time: 99.5%}", 6)
+		bursts(s, "w: policy: {kind: rate, max_workers: 20, on_time: 99.5%}")
 		s.says(status.OK, "of them for a burst that recurs")
 		p := s.spillway.report().Targets[0].Promise
 		if wait := time.Until(*p.NextBurstAt); wait < 0 || wait > 30*second || *p.NextBurstWorkers < 6 || p.HeadroomWorkers < 4 {
@@ -32,7 +32,7 @@ func TestThePromiseIsExplained(t *testing.T) {
 		}
 	})
 	scenario(t, "too low a maximum", func(_ *testing.T, s *site) {
-		bursts(s, "w: policy: {kind: rate, max_workers: 3}", 6)
+		bursts(s, "w: policy: {kind: rate, max_workers: 3}")
 		s.says(status.Warning, "promise of 99% on time is not kept", "raise max_workers")
 	})
 }
