@@ -81,13 +81,13 @@ func every(period, length, usual, burst float64) func(float64) float64 {
 	}
 }
 
-// byChance returns a load that is high in a quarter of all half minutes.
-func byChance(usual, burst float64) func(float64) float64 {
+// byChance returns a load of 5 jobs a second, that is higher in a quarter of all half minutes.
+func byChance(burst float64) func(float64) float64 {
 	return func(at float64) float64 {
 		if rand.New(rand.NewPCG(uint64(at/30), 7)).IntN(4) == 0 {
 			return burst
 		}
-		return usual
+		return 5
 	}
 }
 
@@ -109,7 +109,7 @@ func TestBootTimeIsMeasured(t *testing.T) {
 func TestTheShareOnTimeIsEstimated(t *testing.T) {
 	f := newFluid()
 	f.most = 6
-	e := f.run(900, byChance(5, 50))
+	e := f.run(900, byChance(50))
 	if truth := 1 - f.late/f.arrived; !e.OnTimeKnown || truth > 0.9 || math.Abs(e.OnTime-truth) > 0.05 {
 		t.Errorf("%.3f of the jobs were on time, and the estimate is %+v", truth, e.Outlook)
 	}
@@ -117,9 +117,9 @@ func TestTheShareOnTimeIsEstimated(t *testing.T) {
 
 func TestHeadroomIsKeptWhileBurstsComeByChance(t *testing.T) {
 	f := newFluid()
-	f.run(1200, byChance(5, 50))
+	f.run(1200, byChance(50))
 	f.late, f.arrived = 0, 0
-	f.run(2400, byChance(5, 50))
+	f.run(2400, byChance(50))
 	if e := f.run(120, every(1, 0, 5, 0)); f.late > 0.01*f.arrived || e.Basis != Headroom || e.Workers < 7 || e.Workers > 13 || e.HeadroomWorkers != e.Workers-2 {
 		t.Errorf("%.0f of %.0f jobs were late, and then the estimate was %+v", f.late, f.arrived, e)
 	}
@@ -153,7 +153,7 @@ func TestABrokenPromiseSaysWhatWouldHelp(t *testing.T) {
 		least, most, fewest, mostNeeded int
 		rate                            func(float64) float64
 	}{
-		MaxWorkers: {1, 5, 8, 11, byChance(5, 50)},
+		MaxWorkers: {1, 5, 8, 11, byChance(50)},
 		BootTime:   {1, 60, 15, 21, every(1500, 60, 4, 100)},
 		MinWorkers: {0, 60, 1, 1, func(at float64) float64 { return max(every(410, 10, 0, 3)(at), every(930, 10, 0, 3)(at)) }},
 	} {
@@ -169,7 +169,7 @@ func TestABrokenPromiseSaysWhatWouldHelp(t *testing.T) {
 
 func TestWhatIsLearnedIsBoundedAndSurvivesARestart(t *testing.T) {
 	f := newFluid()
-	rate := func(at float64) float64 { return byChance(5, 30)(at) + every(900, 60, 0, 150)(at) }
+	rate := func(at float64) float64 { return byChance(30)(at) + every(900, 60, 0, 150)(at) }
 	size := func() int {
 		stored, err := json.Marshal(f.m)
 		var back Model

@@ -47,10 +47,10 @@ func (r *runner) busyHPA(policy string, percent, length int, window time.Duratio
 // one with the fewest late jobs.
 func (r *runner) bestBusyHPA(ctx context.Context) (Result, error) {
 	var contenders []contender
-	for _, minutes := range []time.Duration{5, 1, 15, 60} {
+	for _, window := range []time.Duration{5 * time.Minute, time.Minute, 15 * time.Minute, time.Hour} {
 		for percent := 90; percent >= 30; percent -= 10 {
 			for _, length := range []int{100, 25, 10} {
-				contenders = append(contenders, r.busyHPA(HPABusy, percent, length, minutes*time.Minute))
+				contenders = append(contenders, r.busyHPA(HPABusy, percent, length, window))
 			}
 		}
 	}
