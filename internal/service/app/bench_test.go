@@ -67,6 +67,9 @@ func (b *bench) run(ctx context.Context, n int) {
 		b.tick(ctx)
 		b.loop.Persist(ctx)
 		b.work.Wait()
+		if b.ticks.Load()%int64(b.journal.Interval()/(2*time.Second)) == 0 {
+			b.journal.Flush(ctx)
+		}
 	}
 }
 

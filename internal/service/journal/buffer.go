@@ -21,7 +21,7 @@ const (
 	// maxConditions is how many of a target's holds and alerts are followed at once.
 	maxConditions = 20
 	// lookBack is how long a stored span stays in memory, to explain an event that is noticed late.
-	lookBack = minute
+	lookBack = 30 * second
 )
 
 // A span is an observation, and the time for which it held.
@@ -80,9 +80,11 @@ func (o Observation) changedAt(before Observation, now int64) int64 {
 	return now
 }
 
+// sameAs lets one span stand for many readings that found the same.
 func (o Observation) sameAs(other Observation) bool {
 	return equal(o.Workers, other.Workers) && o.AtMaximum == other.AtMaximum && o.Changing == other.Changing &&
-		o.MeasuredAt.Equal(other.MeasuredAt) && equal(o.Late, other.Late) &&
+		equal(o.Late, other.Late) && equal(o.LatencyRatio, other.LatencyRatio) && o.Load.Queue == other.Load.Queue &&
+		slices.EqualFunc(o.Load.numbers(), other.Load.numbers(), func(a, b **float64) bool { return equal(*a, *b) }) &&
 		slices.Equal(o.History, other.History) && slices.EqualFunc(o.Conditions, other.Conditions, Condition.is)
 }
 

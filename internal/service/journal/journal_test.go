@@ -167,8 +167,8 @@ func TestALongFailureLosesNumbersBeforeEvents(t *testing.T) {
 	w.pass(time.Minute, j)
 	w.store.readsFail = true
 	w.happen("manual_change", 2, "early in the failure")
-	for range 720 {
-		w.is.MeasuredAt = w.now.Add(time.Second)
+	for i := range 720 {
+		w.is.MeasuredAt, w.is.Load.Jobs = w.now.Add(time.Second), new(float64(i))
 		w.pass(10*time.Second, j)
 	}
 	if _, err := j.Report(t.Context(), w.query(day)); err == nil || j.Err() == nil {
