@@ -7,6 +7,8 @@ const (
 	reportSeconds = 10
 	// slowestInterval is the longest time between observations that can still show a burst's shape.
 	slowestInterval = 30
+	// longestInterval allows for such observations being late.
+	longestInterval = 50
 	// Jobs of up to shortJobSeconds are measured by the counter. The busy slots are
 	// only a sample from each report, which says too little about jobs that are shorter than that.
 	shortJobSeconds = 5
@@ -23,7 +25,7 @@ const (
 type arrivals struct {
 	// Open are the spans that reports can still add to, oldest first. Age is the time
 	// since the first began.
-	Open [5]span `json:"open"`
+	Open [7]span `json:"open"`
 	Age  float64 `json:"age"`
 	// Done gives the mean time of the jobs that the counter counts.
 	Done work `json:"done"`

@@ -14,6 +14,8 @@ const (
 // of a new worker.
 type bootTime struct {
 	Samples []float64 `json:"samples,omitzero"`
+	// Alive is from the last observation.
+	Alive int `json:"alive,omitzero"`
 	// Timing says that a boot is being timed, which has taken Age so far. The sign of
 	// life is that there are more workers than Before.
 	Timing bool    `json:"timing,omitzero"`
@@ -45,23 +47,26 @@ func (m Model) signsOfLife(o Observation, r roster) (alive int, visible bool) {
 
 // step takes the provider's count before and after an interval, and the signs of life.
 func (b bootTime) step(before, count, alive int, visible bool, seconds float64) bootTime {
+	wasAlive := b.Alive
+	b.Alive = alive
 	switch {
 	case seconds == 0 || !visible:
-		return bootTime{Samples: b.Samples} // The moment may have been missed.
+		return bootTime{Alive: alive, Samples: b.Samples} // The moment may have been missed.
 	case b.Timing:
 		b.Age += seconds
-	case count > before && alive <= count && (alive <= before || alive == count):
-		// The change came right after the last observation, and the sign of life comes
-		// on average half an interval before the one that shows it.
-		b = bootTime{Samples: b.Samples, Timing: true, Before: before, Age: seconds / 2}
+	case count > before && wasAlive <= before && (alive <= before || alive == count):
+		// Workers that were alive already, as when a drain is cancelled, do not boot. The change came
+		// right after the last observation, and the sign of life comes on average half an interval
+		// before the one that shows it.
+		b = bootTime{Alive: alive, Samples: b.Samples, Timing: true, Before: before, Age: seconds / 2}
 	default:
 		return b
 	}
 	switch {
 	case count <= b.Before || b.Age > longestBootSeconds:
-		return bootTime{Samples: b.Samples}
+		return bootTime{Alive: alive, Samples: b.Samples}
 	case alive > b.Before:
-		return bootTime{Samples: appendLast(b.Samples, b.Age, bootSamples)}
+		return bootTime{Alive: alive, Samples: appendLast(b.Samples, b.Age, bootSamples)}
 	}
 	return b
 }

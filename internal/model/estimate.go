@@ -23,12 +23,9 @@ type Estimate struct {
 	// life. It is 0 until it has been measured.
 	BootSeconds float64
 	Outlook
-}
 
-// keepsAwake says whether a pool with no job is to have workers all the same. Headroom
-// of one worker does not count, since whoever allows none has chosen to wait for the first.
-func (e Estimate) keepsAwake() bool {
-	return e.HeadroomWorkers > 0 && (e.Basis != Headroom || e.Workers > 1)
+	// awake says that the pool is to have workers even if it has no job.
+	awake bool
 }
 
 // ArrivalRate returns the jobs that arrive for the pool in a second.

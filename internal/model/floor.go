@@ -16,7 +16,7 @@ func (g group) raise(e Estimate, d demand, in intake, p pool) Estimate {
 	if nextAt > 0 {
 		e.NextBurst, e.BurstWorkers = nextAt, workersFor(nextSlots)
 	}
-	if e.Basis.ineffective() {
+	if e.Basis == Saturated {
 		return e
 	}
 
@@ -30,7 +30,9 @@ func (g group) raise(e Estimate, d demand, in intake, p pool) Estimate {
 		e.Workers = min(e.Workers, p.working)
 	}
 
-	present, unwatched := e.Workers, e.Basis == UnwatchedWork
+	// Headroom of one worker does not count, since whoever allows none has chosen to wait for the first.
+	e.awake = foreseen > 0 || pr.Headroom.Floor.Workers > 1
+	present, basis := e.Workers, e.Basis
 	if !e.Known {
 		present = p.working
 	}
@@ -45,8 +47,9 @@ func (g group) raise(e Estimate, d demand, in intake, p pool) Estimate {
 			e.Workers, e.Known, e.Basis, e.HeadroomWorkers = workers, true, floor.basis, workers-present
 		}
 	}
-	if unwatched && e.Basis == Headroom {
-		e.Basis = UnwatchedWork // Its jobs are late because of that work, not of their own bursts.
+	// These say more about why jobs are late, and the rules go by the first.
+	if basis == Throttled || basis == UnwatchedWork && e.Basis == Headroom {
+		e.Basis = basis
 	}
 	return e
 }

@@ -66,7 +66,7 @@ func (g group) step(o Group, p pool, dt interval) (group, Estimate) {
 		return g, e
 	}
 	in := g.newIntake(backlogs, o, p, dt)
-	in.distorted = in.distorted || e.Basis.ineffective()
+	in.distorted = in.distorted || e.Basis == Saturated
 	g.Promise = g.Promise.step(in, g.Size, p, dt.seconds)
 	return g, g.raise(e, d, in, p)
 }

@@ -19,11 +19,18 @@ type intake struct {
 	counted  bool
 	// jobSeconds and threshold are means over the queues at work, or 0.
 	jobSeconds, threshold float64
+	// latency is the highest, and queue the name of the busiest.
+	latency float64
+	queue   string
+	// loosened says that the queue that was the busiest is no longer tight.
+	loosened bool
 	// distorted says that the busy slots and the backlog are no measure of what arrives.
 	distorted bool
 
 	upcoming []batch
 	overdue  bool
+	// guessed says that no job has been timed, so that the work of the upcoming ones is a guess.
+	guessed bool
 
 	// otherLoad is the slots that the group's other queues usually keep busy.
 	otherLoad float64
@@ -40,7 +47,7 @@ func (g group) newIntake(backlogs []backlog, o Group, p pool, dt interval) intak
 		in.slots = g.Size.Slots * float64(p.working)
 	}
 	var timed work
-	var weights float64
+	var weights, heaviest float64
 	for i := range backlogs {
 		b := &backlogs[i]
 		slots, jobSeconds := b.Running, g.jobSecondsOr(b.jobSeconds)
@@ -53,6 +60,7 @@ func (g group) newIntake(backlogs []backlog, o Group, p pool, dt interval) intak
 		in.counted = in.counted && b.OtherSlots == 0
 		if !tight(b.Threshold, p.boot) {
 			in.otherLoad, in.counted = in.otherLoad+b.state.Load, false
+			in.loosened = in.loosened || b.Name == g.Promise.Queue && g.Promise.Threshold > 0
 			continue
 		}
 
@@ -64,6 +72,9 @@ func (g group) newIntake(backlogs []backlog, o Group, p pool, dt interval) intak
 			in.lateSlots += slots
 		}
 		weight := max(slots, min(b.Jobs, 1))
+		if in.latency = max(in.latency, b.Latency); weight > heaviest {
+			heaviest, in.queue = weight, b.Name
+		}
 		weights, in.threshold = weights+weight, in.threshold+weight*b.Threshold
 		if b.jobSeconds > 0 {
 			timed = timed.plus(work{weight / b.jobSeconds, weight})
@@ -76,8 +87,9 @@ func (g group) newIntake(backlogs []backlog, o Group, p pool, dt interval) intak
 		in.jobSeconds = timed.SlotSeconds / timed.Jobs
 	}
 	for _, u := range o.Upcoming {
-		if tight(u.Threshold, p.boot) {
-			own, _ := g.Queues[u.Queue].JobTime.seconds()
+		if state := g.Queues[u.Queue]; tight(u.Threshold, p.boot) && !state.Throttle.Confirmed {
+			own, _ := state.JobTime.seconds()
+			in.guessed = in.guessed || cmp.Or(own, g.JobTime.Seconds, g.Promise.jobSeconds()) == 0
 			in.upcoming = append(in.upcoming, batch{u, g.jobSecondsOr(own)})
 		}
 	}

@@ -80,14 +80,15 @@ func Step(m Model, o Observation) (Model, Estimate) {
 	groups := make(map[string]group, len(o.Groups))
 	var e Estimate
 	var outlook Outlook
+	var awake bool
 	for i, observed := range m.withSleepingGroups(o) {
 		g, estimate := m.Groups[observed.Name].step(observed, pool, dt)
 		if groups[observed.Name] = g; i == 0 || estimate.exceeds(e, pool.working) {
 			e = estimate
 		}
-		outlook = outlook.merge(estimate.Outlook)
+		outlook, awake = outlook.merge(estimate.Outlook), awake || estimate.awake
 	}
-	m.Groups, e.Outlook, e.BootSeconds = groups, outlook, m.Boot.measured()
+	m.Groups, e.Outlook, e.awake, e.BootSeconds = groups, outlook, awake, m.Boot.measured()
 
 	e = pool.finish(e, o, m.Idle >= idleSeconds)
 	if e.Known {

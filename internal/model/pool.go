@@ -63,13 +63,13 @@ func (p pool) idle(o Observation, counterMoved bool) bool {
 // finish turns the estimate of the group that needs most into the pool's.
 func (p pool) finish(e Estimate, o Observation, idle bool) Estimate {
 	switch asleep := p.working+p.quiet == 0; {
-	case idle && !e.keepsAwake():
+	case idle && !e.awake:
 		e.Workers, e.Known, e.Basis = 0, true, Idle
 	case !p.counted && !p.listed:
 		e.Workers, e.Known, e.Basis = 0, false, NoCount
 	case asleep && e.Workers == 0 && !waitsForWorker(o):
 		e.Known, e.Basis = true, Idle
-	case asleep && !waitsForWorker(o) && e.HeadroomWorkers > 0 && !e.keepsAwake():
+	case asleep && !waitsForWorker(o) && e.HeadroomWorkers > 0 && !e.awake:
 		e.Workers, e.Known, e.Basis = 0, true, Idle
 	case asleep && e.HeadroomWorkers == 0:
 		e.Workers, e.Known, e.Basis = max(e.Workers, 1), true, Backlog

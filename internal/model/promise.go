@@ -11,37 +11,38 @@ const leadSeconds = 10
 type promise struct {
 	// Timed gives the mean time of a job, with a longer memory than the present load calls for.
 	Timed work `json:"timed,omitzero"`
-	// Threshold and WorkerSlots are the last that were known, for the times with no job.
+	// Queue is the busiest of the tight ones. It, Threshold and WorkerSlots are the last
+	// that were known, for the times with no job.
+	Queue       string  `json:"queue,omitzero"`
 	Threshold   float64 `json:"threshold,omitzero"`
 	WorkerSlots float64 `json:"worker_slots,omitzero"`
 
+	// Latency is from the last observation. Released says that the jobs that wait were held
+	// back, as by a pause, and did not arrive when they showed.
+	Latency  float64 `json:"latency,omitzero"`
+	Released bool    `json:"released,omitzero"`
+
 	Arrivals arrivals `json:"arrivals,omitzero"`
 	// History leaves out the bursts that were foreseen. Spans counts all that were ever added
-	// to it, and Since is the Unix time from which none is missing.
+	// to it. None is missing from the Unix time Since, and the last was added at Until.
 	History history `json:"history,omitzero"`
 	Spans   int     `json:"spans,omitzero"`
 	Since   float64 `json:"since,omitzero"`
+	Until   float64 `json:"until,omitzero"`
 
 	Headroom  headroom    `json:"headroom,omitzero"`
 	Finder    burstFinder `json:"finder,omitzero"`
 	Rhythms   rhythms     `json:"rhythms,omitzero"`
 	Scheduled scheduled   `json:"scheduled,omitzero"`
 	Record    record      `json:"record,omitzero"`
+	// Unmet is the last time at which a burst was due, and the slots for it were not up.
+	Unmet float64 `json:"unmet,omitzero"`
 	// TooLarge is the last burst that was foreseen, and late since max_workers was too low for it.
 	TooLarge burst `json:"too_large,omitzero"`
 }
 
 func (pr promise) step(in intake, size workerSize, p pool, seconds float64) promise {
-	if in.jobSeconds > 0 && in.busy > 0 {
-		pr.Timed = pr.Timed.faded(seconds, meanJobMemory).plus(work{in.busy * seconds / in.jobSeconds, in.busy * seconds})
-	}
-	if in.threshold > 0 {
-		pr.Threshold = approach(cmp.Or(pr.Threshold, in.threshold), in.threshold, seconds, baseMemory)
-	}
-	if !size.Guessed || pr.WorkerSlots > 0 && size.Slots > pr.WorkerSlots {
-		pr.WorkerSlots = cmp.Or(size.Slots, pr.WorkerSlots)
-	}
-	pr.Record = pr.Record.step(in, p.working == 0, seconds)
+	pr = pr.forget(in, p).note(in, size, p, seconds)
 
 	lead := p.lead()
 	if size.Slots == 0 {
@@ -50,7 +51,7 @@ func (pr promise) step(in intake, size workerSize, p pool, seconds float64) prom
 	settled := pr.Finder.Samples >= baseMemory/spanSeconds/2
 	pr.Scheduled = pr.Scheduled.step(in, lead, pr.usualLoad(in, settled), settled, seconds)
 
-	if in.distorted || seconds == 0 || seconds > slowestInterval {
+	if in.distorted || pr.Released || seconds == 0 || seconds > longestInterval || p.interval > slowestInterval {
 		pr.Arrivals, pr.Since, pr.Finder.Open, pr.Finder.Calm = pr.Arrivals.interrupt(), p.now, 0, 0
 		pr.Rhythms = pr.Rhythms.pass(p.now, pr.Since)
 		return pr
@@ -64,12 +65,48 @@ func (pr promise) step(in intake, size workerSize, p pool, seconds float64) prom
 		if !closed {
 			return pr
 		}
-		pr.Arrivals, pr.History, pr.Spans = arrivals, pr.History.add(s), pr.Spans+1
+		pr.Arrivals, pr.History, pr.Spans, pr.Until = arrivals, pr.History.add(s), pr.Spans+1, p.now
 		t := terms{1 - p.onTime, pr.Threshold, pr.jobSeconds(), p.boot, pr.WorkerSlots, p.maxWorkers}
 		if t.threshold > 0 && t.jobSeconds > 0 && t.slotsPerWorker > 0 {
 			pr = pr.learn(t, p.now-arrivals.Age)
 		}
 	}
+}
+
+// forget drops what no longer applies, and could not be corrected by what is observed.
+func (pr promise) forget(in intake, p pool) promise {
+	if in.loosened {
+		return promise{WorkerSlots: pr.WorkerSlots}
+	}
+	slow := p.interval > slowestInterval
+	if slow {
+		pr.Rhythms = rhythms{}
+	}
+	if slow || p.now-pr.Until > historySpans*spanSeconds {
+		pr.History, pr.Headroom, pr.Finder = nil, headroom{}, burstFinder{}
+	}
+	return pr
+}
+
+// note keeps what an interval shows directly.
+func (pr promise) note(in intake, size workerSize, p pool, seconds float64) promise {
+	if in.jobSeconds > 0 && in.busy > 0 {
+		pr.Timed = pr.Timed.faded(seconds, meanJobMemory).plus(work{in.busy * seconds / in.jobSeconds, in.busy * seconds})
+	}
+	if in.threshold > 0 {
+		pr.Queue, pr.Threshold = in.queue, approach(cmp.Or(pr.Threshold, in.threshold), in.threshold, seconds, baseMemory)
+	}
+	if !size.Guessed || pr.WorkerSlots > 0 && size.Slots > pr.WorkerSlots {
+		pr.WorkerSlots = cmp.Or(size.Slots, pr.WorkerSlots)
+	}
+	// A job that a stopping worker put back is up to its own length older than the others.
+	jumped := in.latency > pr.Latency+seconds+stopSeconds+pr.jobSeconds()
+	pr.Latency, pr.Released = in.latency, jumped || pr.Released && in.latency > pr.Threshold
+	if due, _, _ := pr.Rhythms.expect(p.now, 0, pr.Finder.Base); in.slots < 0.9*due {
+		pr.Unmet = p.now
+	}
+	pr.Record = pr.Record.step(in, p.working == 0, seconds)
+	return pr
 }
 
 // jobSeconds returns the mean time of a job, or 0.
@@ -114,7 +151,8 @@ func (pr promise) learn(t terms, end float64) promise {
 // addBurst takes a burst that needs no headroom out of the history.
 func (pr promise) addBurst(b burst, scheduled bool, t terms) promise {
 	tooLarge := b.Late && b.Base+b.Slots > t.maxWorkers*t.slotsPerWorker
-	b.Late = b.Late && !tooLarge // That is no sign that it needs more than it seems to.
+	// Only a burst that had its slots can show that it needs more than it seems to.
+	b.Late = b.Late && !tooLarge && pr.Unmet < b.At
 	foreseen := []burst{b}
 	if !scheduled {
 		// A pool with no usual load may have no worker, so that the smallest burst is late.

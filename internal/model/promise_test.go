@@ -96,10 +96,10 @@ func TestBootTimeIsMeasured(t *testing.T) {
 		for _, listed := range []bool{true, false} {
 			f := newFluid()
 			f.boot, f.listed = boot, listed
-			if e := f.run(100, every(1, 0, 4, 0)); e.BootSeconds != 0 {
+			if e := f.run(100, constant(4)); e.BootSeconds != 0 {
 				t.Errorf("a pool that never grew has a boot time of %v", e.BootSeconds)
 			}
-			if e := f.run(500, every(1, 0, 12, 0)); math.Abs(e.BootSeconds-boot) > 2*tick {
+			if e := f.run(500, constant(12)); math.Abs(e.BootSeconds-boot) > 2*tick {
 				t.Errorf("with workers listed %v, a boot of %v seconds was measured as %v", listed, boot, e.BootSeconds)
 			}
 		}
@@ -120,16 +120,16 @@ func TestHeadroomIsKeptWhileBurstsComeByChance(t *testing.T) {
 	f.run(1200, byChance(50))
 	f.late, f.arrived = 0, 0
 	f.run(2400, byChance(50))
-	if e := f.run(120, every(1, 0, 5, 0)); f.late > 0.01*f.arrived || e.Basis != Headroom || e.Workers < 7 || e.Workers > 13 || e.HeadroomWorkers != e.Workers-2 {
+	if e := f.run(120, constant(5)); f.late > 0.01*f.arrived || e.Basis != Headroom || e.Workers < 7 || e.Workers > 13 || e.HeadroomWorkers != e.Workers-2 {
 		t.Errorf("%.0f of %.0f jobs were late, and then the estimate was %+v", f.late, f.arrived, e)
 	}
-	expect(t, f.run(2*hour+300, every(1, 0, 5, 0)), 2, Load)
+	expect(t, f.run(2*hour+300, constant(5)), 2, Load)
 }
 
 func TestABurstThatCameOnceBuysNoHeadroom(t *testing.T) {
 	f := newFluid()
 	f.run(1200, every(1200, 60, 4, 100))
-	expect(t, f.run(240, every(1, 0, 4, 0)), 1, Load)
+	expect(t, f.run(240, constant(4)), 1, Load)
 }
 
 func TestTheNextBurstIsAnnounced(t *testing.T) {

@@ -56,7 +56,7 @@ func (r rhythm) hit(b burst) (next rhythm, explained bool) {
 	if b.Slots > 2*r.slots() {
 		return r.next(), false
 	}
-	if r.Margin = max(r.Margin-0.01, 0); b.Late && b.Slots <= 1.1*r.slots() {
+	if r.Margin = max(0.98*r.Margin-0.002, 0); b.Late && b.Slots <= 1.1*r.slots() {
 		r.Margin = min(1.3*r.Margin+0.3, mostMargin)
 	}
 	if first := r.Last[0]; !r.Exact {

@@ -28,14 +28,22 @@ type scheduled struct {
 // settled is false while that load is still being learned.
 func (s scheduled) step(in intake, lead, load float64, settled bool, seconds float64) scheduled {
 	need := slotsForBatches(in.upcoming, lead)
-	if s.Usual = approach(s.Usual, min(need, load), seconds, usualMemory); !settled {
-		s.Usual = min(need, load)
+	// The load bounds what is usual, unless a wrong guess has put the two on different scales.
+	usual := min(need, load)
+	if in.guessed && in.upcoming[0].In < leadSeconds {
+		usual = need
+	}
+	if s.Usual = approach(s.Usual, usual, seconds, usualMemory); !settled {
+		s.Usual = max(s.Usual, usual)
+	}
+	if !in.guessed {
+		s.Usual = min(s.Usual, 2*load)
 	}
 	if s.Usual < 0.01 {
 		s.Usual = 0
 	}
 	extra := need - s.Usual
-	if extra < 0.1*load {
+	if extra < 0.1*max(load, s.Usual) {
 		extra = 0 // The pool can take so few as they come.
 	}
 	if s.Slots == 0 || load < s.Base {
