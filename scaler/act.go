@@ -43,7 +43,7 @@ func (t *target) decide(ctx context.Context, d decision) *Result {
 		}
 	}
 	if refusal == nil && st.Drain != nil && d.action == scaleUp {
-		d, st, refusal = t.cancelDrainFor(ctx, d, st)
+		d, st, refusal = t.giveBackFor(ctx, d, st)
 	}
 	var workers int
 	if refusal == nil {

@@ -18,6 +18,7 @@ type Outcome string
 const (
 	outcomeApplied        Outcome = "applied"
 	outcomeDrainStarted   Outcome = "drain_started"
+	outcomeDrainRaised    Outcome = "drain_raised"
 	outcomeDrainCancelled Outcome = "drain_cancelled"
 	outcomeDraining       Outcome = "draining"
 	outcomeIgnored        Outcome = "ignored"

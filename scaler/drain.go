@@ -9,9 +9,9 @@ import (
 	"github.com/spillway/spillway/internal/base/drain"
 )
 
-// A drain is a scale-down that waits for jobs. A decision begins or cancels it, in this
-// file. Each Sync then takes it one step further: drain_step.go makes the calls that
-// drain_leaving.go and drain_released.go ask for.
+// A drain is a scale-down that waits for jobs. A decision begins it, in this file, and
+// moves or cancels it, in drain_count.go. Each Sync takes it one step further: drain_step.go
+// makes the calls that drain_leaving.go and drain_released.go ask for.
 
 const (
 	// staleDrainAfter is how long a drain may go without a look at the job system.
@@ -24,9 +24,11 @@ const (
 
 // A drainState is a scale-down that has been decided, and is not complete.
 type drainState struct {
-	To     int       `json:"to"`
-	Reason string    `json:"reason"`
-	Since  time.Time `json:"since"`
+	To     int    `json:"to"`
+	Reason string `json:"reason"`
+	// Since is when it began to go as low as To. Earlier has the counts before that, the highest first.
+	Since   time.Time    `json:"since"`
+	Earlier []drainStage `json:"earlier,omitempty"`
 	// CheckedAt is about when the job system was last read for it.
 	CheckedAt time.Time `json:"checked_at"`
 	// UnseenSince is since when that has listed no process of the pool.
@@ -98,7 +100,11 @@ func (t *target) beginDrain(ctx context.Context, d decision, st state) *Result {
 	}
 	now := t.now()
 	st = st.withEvent(now, "drain_started", workers, reason)
-	st.Drain = &drainState{To: workers, Reason: reason, Since: now, CheckedAt: now}
+	next := drainState{To: workers, Since: now, CheckedAt: now}
+	if st.Drain != nil {
+		next = st.Drain.movedTo(workers, now)
+	}
+	next.Reason, st.Drain = reason, &next
 	st.LastAction, st.NoDrainUntil = now, time.Time{}
 	st.Revision++
 	if err := t.save(ctx, st); err != nil {
@@ -107,59 +113,16 @@ func (t *target) beginDrain(ctx context.Context, d decision, st state) *Result {
 	return &Result{Outcome: outcomeDrainStarted, Reason: fmt.Sprintf("from %d to %d: %s", st.Workers, workers, reason)}
 }
 
-// cancelDrainFor ends the drain, if a scale-up wants more workers than it would leave. It
-// returns a result unless the decision is to go on and add workers. The caller holds the lock.
-func (t *target) cancelDrainFor(ctx context.Context, d decision, st state) (decision, state, *Result) {
-	now, without := t.now(), st
-	without.Workers = st.staying()
-	if _, refusal := t.countFor(d, without, now); refusal != nil {
-		return d, st, refusal
-	}
-	if to, why, ok := t.shrinkTo(); ok && to <= without.Workers {
-		return d, st, refuse(outcomeDraining, why)
-	}
-	if d.workers != nil {
-		d.workers = new(*d.workers + t.busyAndQuiet(st))
-	}
-	reason := fmt.Sprintf("the drain from %d to %d is cancelled: %s", st.Workers, st.Drain.To, d.reason)
-	st = st.withoutDrain(now, d.reason)
-	_, enough := t.countFor(d, st, now)
-	if st.LastAction = now; enough != nil {
-		st.LastUp = now // Giving the workers back is this decision's step up.
-	}
-	if err := t.save(ctx, st); err != nil {
-		return d, st, storeRefusal(err)
-	}
-	if enough != nil {
-		return d, st, &Result{Outcome: outcomeDrainCancelled, Reason: reason}
-	}
-	t.logger.Info("Cancelled a drain", "reason", d.reason)
-	return d, st, nil
-}
-
-// busyAndQuiet counts the leaving workers that a cancelled drain cannot give back yet, as
-// they must finish their jobs before they can be restarted.
-func (t *target) busyAndQuiet(st state) (workers int) {
-	if _, needsRestart := t.Drain.System.(drain.Stopper); !needsRestart {
-		return 0
-	}
-	for _, w := range t.current().drain.leaving {
-		if w.Jobs > 0 && st.leaving(w.Name) >= 0 {
-			workers++
-		}
-	}
-	return workers
-}
-
 // leaving returns the index in Quiet of the leaving worker with that name, or -1.
 func (st state) leaving(name string) int {
 	return slices.IndexFunc(st.Quiet, func(w quietWorker) bool { return w.Leaving && w.Name == name })
 }
 
-// checkedDrain returns the state without its drain, if that must not go on. silent says
-// that no decision can arrive, and so none that would cancel it.
+// checkedDrain returns the state without its drain, if that must not go on, or with it raised
+// to the minimum. silent says that no decision can arrive, and so none that would cancel it.
 func (t *target) checkedDrain(st state, silent bool) state {
 	now, d := t.now(), st.Drain
+	least := t.bounds(st, now).min
 	var why string
 	switch {
 	case d == nil:
@@ -168,19 +131,23 @@ func (t *target) checkedDrain(st state, silent bool) state {
 		why = "the target has no drain_timeout any more"
 	case st.paused(now):
 		why = "the target is paused"
-	case d.To < t.bounds(st, now).min:
-		why = fmt.Sprintf("the count may now not go below %d", t.bounds(st, now).min)
+	case st.Workers <= least:
+		why = notBelow(least)
 	case silent && !st.pinned(now): // No load would change a pin.
 		why = "the alert pipeline is silent, so new load would go unnoticed"
 	case now.Sub(d.CheckedAt) > staleDrainAfter+t.Drain.Interval:
 		why = "the workers have not been seen for " + now.Sub(d.CheckedAt).Round(time.Minute).String()
 	case !d.DueSince.IsZero() && now.Sub(d.DueSince) > removalPatience && (st.Backoff != nil || t.current().reads.err != nil):
 		why, st.NoDrainUntil = "the provider does not remove the drained workers", now.Add(drainRetryAfter)
+	case d.To < least:
+		return st.withDrainRaised(now, least, notBelow(least))
 	default:
 		return st
 	}
 	return st.withoutDrain(now, why)
 }
+
+func notBelow(workers int) string { return fmt.Sprintf("the count may now not go below %d", workers) }
 
 // withoutDrain returns the state with its drain cancelled, and that drain's workers released.
 func (st state) withoutDrain(now time.Time, reason string) state {
@@ -223,6 +190,7 @@ func (st state) drainAfter(workers int, r *removal, now time.Time) state {
 		st = st.released()
 	default:
 		rest := *st.Drain
+		rest.Earlier = slices.DeleteFunc(slices.Clone(rest.Earlier), func(s drainStage) bool { return s.To >= workers })
 		rest.DueSince, st.Drain = time.Time{}, &rest
 	}
 	return st

@@ -37,12 +37,12 @@ func (p *drainPlan) present() []drain.Process {
 
 // planLeaving picks the workers that are to go, quiets them, and removes those that are ready.
 func (p *drainPlan) planLeaving() {
-	d := *p.st.Drain
+	d := p.st.Drain.movedTo(min(p.st.Drain.To, p.bounds.max), p.now)
 	p.st.Drain = &d
 	if p.now.Sub(d.CheckedAt) > staleDrainAfter/5 {
 		d.CheckedAt = p.now
 	}
-	d.To, d.UnseenSince = min(d.To, p.bounds.max), p.unseenSince(d.UnseenSince, p.pool.Own)
+	d.UnseenSince = p.unseenSince(d.UnseenSince, p.pool.Own)
 
 	// Workers that nobody lists cannot be named, so those that stay must be listed ones.
 	listed := len(p.pool.Fixed) + len(p.pool.Choice)
@@ -96,7 +96,8 @@ func (p *drainPlan) awaitWorkers(names []string) {
 	blocked := false
 	for i, name := range names {
 		processes := p.pool.ByWorker[name]
-		w := quietWorker{Since: p.st.Drain.Since, UnseenSince: later(p.st.Drain.Since, p.st.Drain.UnseenSince)}
+		since := p.st.Drain.sinceFor(p.st.Drain.To + len(names) - 1 - i)
+		w := quietWorker{Since: since, UnseenSince: later(since, p.st.Drain.UnseenSince)}
 		if quiets {
 			w = p.keepQuiet(name, processes)
 		}
@@ -125,6 +126,9 @@ func (p *drainPlan) keepQuiet(name string, processes []drain.Process) quietWorke
 		for _, released := range p.st.Quiet {
 			if released.Name == name && released.EndedAt.IsZero() {
 				added.Listed, added.FewerAt = released.Listed, released.FewerAt
+				if _, lasts := p.System.(drain.Stopper); lasts && released.stayedQuiet(processes) {
+					added.Since = released.Since
+				}
 			}
 		}
 		i, p.st.Quiet = len(p.st.Quiet), append(p.st.Quiet, added)
@@ -133,6 +137,13 @@ func (p *drainPlan) keepQuiet(name string, processes []drain.Process) quietWorke
 	w.UnseenSince = p.unseenSince(w.UnseenSince, processes)
 	p.tell(w, processes)
 	return *w
+}
+
+// stayedQuiet says that a released worker has taken no job since its timeout began.
+func (w quietWorker) stayedQuiet(processes []drain.Process) bool {
+	return len(processes) > 0 && !slices.ContainsFunc(processes, func(process drain.Process) bool {
+		return !process.Quiet || !slices.Contains(w.Processes, process.ID)
+	})
 }
 
 // tell records a worker's processes, and asks those to go quiet that do not say that they are.
@@ -201,14 +212,21 @@ func (p *drainPlan) isIdle(w quietWorker, processes []drain.Process) bool {
 func (p *drainPlan) awaitWholePool(why string) {
 	d, seen := p.st.Drain, drain.Summarize("", p.pool.Own)
 	p.view.waiting, p.view.leaving = why, []drain.Worker{seen}
-	since := d.Since
+	if p.isIdle(quietWorker{Since: d.Since, UnseenSince: d.UnseenSince}, p.pool.Own) {
+		p.removal, p.workers = &removal{}, d.To
+		return
+	}
+	// Any worker may be among those that go, so each quiet one must have had its time.
+	var lastQuieted time.Time
 	for _, w := range p.st.Quiet {
 		if w.Leaving {
-			since = later(since, w.Since)
+			lastQuieted = later(lastQuieted, w.Since)
 		}
 	}
-	if idle := p.isIdle(quietWorker{Since: d.Since, UnseenSince: d.UnseenSince}, p.pool.Own); idle || p.timedOut(since) {
-		p.removal, p.workers = &removal{TimedOut: !idle, Jobs: seen.Jobs}, d.To
+	for _, stage := range append(slices.Clip(d.Earlier), drainStage{d.To, d.Since}) {
+		if p.timedOut(later(stage.Since, lastQuieted)) {
+			p.removal, p.workers = &removal{TimedOut: true, Jobs: seen.Jobs}, stage.To
+		}
 	}
 }
 

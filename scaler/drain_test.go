@@ -107,7 +107,7 @@ func TestARequestThatWasNotReadIsWithdrawn(t *testing.T) {
 	f := newDrainFixture(t)
 	f.drainTo(1)
 	f.wait(0)
-	f.send(f.alert(scaleUp), workers(2), "drain_cancelled", 4)
+	f.send(f.alert(scaleUp), workers(4), "drain_cancelled", 4)
 	f.wait(0)
 	f.pass(3 * time.Minute)
 	if f.expect("1 2 3 4", 0); f.fleet.restarts > 0 {

@@ -218,6 +218,8 @@ func (s *Scaler) report(t *target, d decision, r *Result) Result {
 		message = "Scaled"
 	case outcomeDrainStarted:
 		message = "Began a drain"
+	case outcomeDrainRaised:
+		message = "Raised a drain"
 	case outcomeDrainCancelled:
 		message = "Cancelled a drain"
 	case outcomeFailed, outcomeRejected, outcomeStoreDown, outcomeUnreadable:

@@ -112,7 +112,7 @@ type Event struct {
 	At time.Time `json:"at"`
 	// Kind is scale_up, scale_down, manual_change, adopted, restarted, failed,
 	// ceiling, paused, resumed, pinned, unpinned, budget_hold, drain_started,
-	// drain_cancelled, drain_timeout or worker_restarted.
+	// drain_raised, drain_cancelled, drain_timeout or worker_restarted.
 	Kind   string `json:"kind"`
 	From   int    `json:"from"`
 	To     int    `json:"to"`
