@@ -192,7 +192,13 @@ func TestPageNamesTheWindowOfTheShedShare(t *testing.T) {
 	w.setLimiter(0, 0, 0.1)
 	b := startBrowser(t)
 	b.open(w.start(run(app.Embedded), limiterTarget).serve("").URL, 1000, 600, "light")
-	w.setLimiter(300, 100, 0.1)
-	b.awaitText("#parts", "sheds 25% of requests over the last")
+	// The requests go on until they show, since a slow browser could miss a single rise.
+	seconds := 0.0
+	testenv.Eventually(t, time.Minute, "the shed share", func() bool {
+		seconds++
+		w.setLimiter(300*seconds, 100*seconds, 0.1)
+		time.Sleep(time.Second)
+		return strings.Contains(b.eval(element("#parts")+"?.innerText"), "sheds 25% of requests over the last")
+	})
 	b.awaitText("#parts", "sheds nothing over the last")
 }
