@@ -131,7 +131,7 @@ func (r *reading) collectTargets(ch chan<- prometheus.Metric, res result) {
 		if res.snapshot.WorkersKnown {
 			ch <- f.slots.Of(float64(t.slots), t.Name)
 			ch <- f.processes.Of(float64(t.processes), t.Name)
-			ch <- f.alive.Of(float64(t.aliveWorkers()), t.Name)
+			ch <- f.alive.Of(float64(t.alive), t.Name)
 		}
 		if t.ownsCounter {
 			ch <- f.processed.Of(float64(res.snapshot.Processed), t.Name)

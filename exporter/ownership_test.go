@@ -23,7 +23,7 @@ func sized(t *testing.T, snapshot *exporter.Snapshot, thresholds map[string]time
 	cfg := sizing.Config{Lifetime: t.Context(), Targets: map[string]sizing.Target{}, Count: func(name string) (int, bool) { return counts[name], true }}
 	for _, target := range all {
 		targets = append(targets, exporter.Target{Name: target.name, Source: "s", Queues: strings.Fields(target.queues)})
-		s := sizing.Target{Thresholds: sizing.NewThresholds(10*time.Second, thresholds)}
+		s := sizing.Target{Thresholds: sizing.NewThresholds(10*time.Second, thresholds), NamePerWorker: target.names != ""}
 		if target.names != "" {
 			s.Claims = func(name string, _ int) sizing.Claim {
 				if strings.HasPrefix(name, target.names) {
@@ -79,6 +79,14 @@ func TestWhoseWorkers(t *testing.T) {
 			expect(t.Context(), t, sized(t, snapshot, nil, c.targets...), want...)
 		})
 	}
+}
+
+func TestAQuietWorkerIsAliveOnceHoweverManyProcessesItHas(t *testing.T) {
+	snapshot := &exporter.Snapshot{WorkersKnown: true, Queues: []exporter.Queue{{Name: "default"}}, Workers: []exporter.Worker{
+		{Name: "w.1"}, {Name: "w.1"}, {Name: "w.2"}, {Name: "w.2", Quiet: true}, {Name: "w.3", Quiet: true}, {Name: "w.3", Quiet: true},
+	}}
+	expect(t.Context(), t, sized(t, snapshot, nil, sizedTarget{"w", "", "w.", 3}), "target_alive_workers w = 3")
+	expect(t.Context(), t, sized(t, snapshot, nil, sizedTarget{"w", "", "", 3}), "target_alive_workers w = 6")
 }
 
 func TestQueuesThatThePoolDoesNotServe(t *testing.T) {

@@ -75,9 +75,9 @@ type poolView struct {
 	// stranded are late, and the pool's workers do not serve them.
 	stranded []*Queue
 
-	slots, busy, processes int
-	ownsCounter            bool
-	observation            model.Observation
+	slots, busy, processes, alive int
+	ownsCounter                   bool
+	observation                   model.Observation
 }
 
 func (p *pool) view(s *survey) poolView {
@@ -97,6 +97,7 @@ func (p *pool) view(s *survey) poolView {
 	if p.sized {
 		v.observation = v.observe(s)
 	}
+	v.alive = v.aliveWorkers(s.own())
 	return v
 }
 

@@ -30,6 +30,7 @@ type crew struct {
 	processes, quiet       int
 	slots, busy, quietBusy int
 	names                  map[string]bool
+	quietNames             []string
 
 	// owners are the pools that it belongs to: seldom more than one.
 	owners []int
@@ -134,6 +135,7 @@ func (cr *crew) add(w Worker) {
 	cr.busy += w.Busy
 	if w.Quiet {
 		cr.quiet++
+		cr.quietNames = append(cr.quietNames, w.Name)
 		cr.quietBusy += w.Busy
 		return
 	}

@@ -598,13 +598,19 @@ groups:
             unless ignoring (target, mode) spillway_scaler_mode_info{mode="dry_run"}
           )
 
-      # The workers that are alive, while the job system or the platform shows fewer than that.
+      # The workers that are alive, by the job system or the platform, whichever shows fewer.
+      - record: target:spillway_alive:workers
+        expr: |
+          max by (target) (spillway_target_platform_alive_workers) < max by (target) (spillway_target_alive_workers)
+          or max by (target) (spillway_target_alive_workers)
+          or max by (target) (spillway_target_platform_alive_workers)
+
+      # The same, less those that are being drained, while they are fewer than were asked for.
       - record: target:spillway_alive_too_few:workers
         expr: |
           (
-            max by (target) (spillway_target_platform_alive_workers) < max by (target) (spillway_target_alive_workers)
-            or max by (target) (spillway_target_alive_workers)
-            or max by (target) (spillway_target_platform_alive_workers)
+            clamp_min(target:spillway_alive:workers - max by (target) (spillway_target_draining_alive_workers), 0)
+            or target:spillway_alive:workers
           ) < target:spillway_asked:workers
 
       # Since when they have been awaited, and how many were asked for then. Once that
@@ -686,9 +692,11 @@ groups:
           description: No scaler reports {{ with $labels.target }}the target {{ . }}{{ else }}any target{{ end }}, so nothing is scaling it.
           runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayscalerabsent
 
+      # A pin is both of a target's bounds, and has the next alert.
       - alert: SpillwayAtMaximumAndLate
         expr: |
           target:spillway_late:seconds and on (target) spillway_target_workers >= spillway_target_max_workers
+          unless on (target) spillway_target_pinned_workers
         for: 5m
         labels:
           severity: warning
@@ -696,6 +704,28 @@ groups:
           summary: A pool is at its maximum and its jobs are still late.
           description: The target {{ $labels.target }} may not grow any further, and its oldest job has waited {{ $value | humanizeDuration }}.
           runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayatmaximumandlate
+
+      - alert: SpillwayPinnedAndLate
+        expr: target:spillway_late:seconds and on (target) spillway_target_pinned_workers
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: A pool is pinned and its jobs are late.
+          description: The target {{ $labels.target }} is pinned, and its oldest job has waited {{ $value | humanizeDuration }}. Unpin it, or pin it higher.
+          runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwaypinnedandlate
+
+      - alert: SpillwayHeldBelowMinimum
+        expr: |
+          max by (target, budget) (spillway_target_budget_hold_info)
+          * on (target) group_left () max by (target) (spillway_target_min_workers - spillway_target_workers > 0)
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: A budget keeps a pool below its minimum or its pin.
+          description: The target {{ $labels.target }} is {{ $value }} short of its minimum or its pin, and the budget {{ $labels.budget }} has no room for more workers.
+          runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayheldbelowminimum
 
       - alert: SpillwayHeldByBudgetAndLate
         expr: |
@@ -761,6 +791,16 @@ groups:
           summary: Spillway cannot drain or restart a worker.
           description: The drain of the target {{ $labels.target }} keeps failing, so workers may be quiet, or go with their jobs. The scaler's log and status page give the error.
           runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwaydrainfailing
+
+      - alert: SpillwayJobsCutOff
+        expr: |
+          max by (target) (spillway_target_drain_cut_off_jobs and time() - spillway_target_drain_cut_off_timestamp_seconds < 900)
+        labels:
+          severity: warning
+        annotations:
+          summary: A drain timed out while jobs were running.
+          description: A drain of the target {{ $labels.target }} timed out, and workers were stopped with up to {{ $value }} of their jobs running.
+          runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayjobscutoff
 
       - alert: SpillwayOverdueWithoutWorkers
         expr: |

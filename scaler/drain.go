@@ -67,6 +67,12 @@ type removal struct {
 	Jobs     int  `json:"jobs,omitzero"`
 }
 
+// A cutOff is a timeout at which workers were removed or restarted with jobs running.
+type cutOff struct {
+	At   time.Time `json:"at"`
+	Jobs int       `json:"jobs"`
+}
+
 // drains says whether the target's scale-downs wait for jobs.
 func (t *target) drains() bool {
 	return t.Drain.Timeout > 0 && t.Drain.System != nil && t.Provider != nil && t.mode == Active
@@ -173,7 +179,7 @@ func (st state) drainAfter(workers int, r *removal, now time.Time) state {
 	if r == nil {
 		st = st.withoutDrain(now, "the count has changed")
 	} else if r.TimedOut {
-		st = st.withEvent(now, "drain_timeout", workers, "the drain timed out with "+drain.Jobs(r.Jobs)+" running")
+		st = st.withTimeout(now, workers, r.Jobs)
 	}
 	if workers < st.Workers {
 		st.Quiet = slices.Clone(st.Quiet)
@@ -194,6 +200,14 @@ func (st state) drainAfter(workers int, r *removal, now time.Time) state {
 		rest.DueSince, st.Drain = time.Time{}, &rest
 	}
 	return st
+}
+
+// withTimeout records that workers were not waited for any longer, with that many jobs running.
+func (st state) withTimeout(now time.Time, workers, jobs int) state {
+	if jobs > 0 {
+		st.CutOff = cutOff{now, jobs}
+	}
+	return st.withEvent(now, "drain_timeout", workers, "the drain timed out with "+drain.Jobs(jobs)+" running")
 }
 
 // mayYetShrink says that a write which lowers the count may still land.

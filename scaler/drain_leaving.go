@@ -102,7 +102,9 @@ func (p *drainPlan) awaitWorkers(names []string) {
 			w = p.keepQuiet(name, processes)
 		}
 		seen := drain.Summarize(name, processes)
-		p.view.leaving = append(p.view.leaving, seen)
+		if p.view.leaving = append(p.view.leaving, seen); seen.Seen {
+			p.view.alive++
+		}
 		switch idle := p.isIdle(w, processes); {
 		case blocked:
 		case idle || p.timedOut(w.Since):
@@ -212,6 +214,11 @@ func (p *drainPlan) isIdle(w quietWorker, processes []drain.Process) bool {
 func (p *drainPlan) awaitWholePool(why string) {
 	d, seen := p.st.Drain, drain.Summarize("", p.pool.Own)
 	p.view.waiting, p.view.leaving = why, []drain.Worker{seen}
+	for _, w := range p.st.Quiet {
+		if w.Leaving && slices.ContainsFunc(w.Processes, func(id string) bool { return p.byID[id].ID != "" }) {
+			p.view.alive++
+		}
+	}
 	if p.isIdle(quietWorker{Since: d.Since, UnseenSince: d.UnseenSince}, p.pool.Own) {
 		p.removal, p.workers = &removal{}, d.To
 		return

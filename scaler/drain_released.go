@@ -83,6 +83,13 @@ func (p *drainPlan) planReleased() {
 			kept = append(kept, w)
 		}
 	}
+	var jobs int
+	for _, r := range p.restarts {
+		jobs += r.jobs
+	}
+	if jobs > 0 {
+		p.st = p.st.withTimeout(p.now, p.st.Workers, jobs)
+	}
 	if p.st.Quiet = kept; len(p.restarts) > 0 {
 		p.st = p.st.withEvent(p.now, "worker_restarted", p.st.Workers, describeRestarts(p.restarts))
 	}
@@ -91,18 +98,13 @@ func (p *drainPlan) planReleased() {
 func describeRestarts(restarts []restart) string {
 	const few = 5
 	var names []string
-	var jobs int
 	for _, r := range restarts {
-		names, jobs = append(names, quote(r.name)), jobs+r.jobs
+		names = append(names, quote(r.name))
 	}
 	if len(names) > few {
 		names = append(names[:few], fmt.Sprintf("and %d more", len(names)-few))
 	}
-	reason := "a drain had left " + strings.Join(names, ", ") + " quiet"
-	if jobs > 0 {
-		reason += ", and timed out with " + drain.Jobs(jobs) + " running"
-	}
-	return reason
+	return "a drain had left " + strings.Join(names, ", ") + " quiet"
 }
 
 // restartIfQuiet reports whether the worker can be forgotten.

@@ -22,6 +22,8 @@ const (
 // A drainView is what this process found at the last step of a drain.
 type drainView struct {
 	leaving, restarting []drain.Worker
+	// alive counts the picked workers that the job system lists.
+	alive int
 	// waiting says why the whole pool has to be idle, if it has.
 	waiting string
 	err     error
@@ -231,7 +233,7 @@ func wrapIf(what string, err error) error {
 
 // drainStatus adds to the stored state what this process has seen of the workers.
 func (t *target) drainStatus(st state, view drainView) drain.Status {
-	var s drain.Status
+	s := drain.Status{CutOffJobs: st.CutOff.Jobs, CutOffAt: st.CutOff.At}
 	seen := func(name string, among []drain.Worker) drain.Worker {
 		if i := slices.IndexFunc(among, func(w drain.Worker) bool { return w.Name == name }); i >= 0 {
 			return among[i]
@@ -240,6 +242,7 @@ func (t *target) drainStatus(st state, view drainView) drain.Status {
 	}
 	if d := st.Drain; d != nil {
 		s.Active, s.To, s.Since, s.Deadline, s.Waiting = true, d.To, d.Since, d.Since.Add(t.Drain.Timeout), view.waiting
+		s.Alive = min(view.alive, st.Workers-d.To)
 	}
 	for _, w := range st.Quiet {
 		switch {

@@ -388,7 +388,8 @@ func TestAQuietWorkerWithAJobThatNeverEndsIsRestartedAtTheTimeout(t *testing.T) 
 	f.expect("1 2 3 4* 5", 0)
 	f.pass(2 * time.Minute)
 	f.expect("1 2 3 4 5", 1)
-	f.expectEvent("worker_restarted", "1 job running")
+	f.expectEvent("drain_timeout", "1 job running")
+	f.expectEvent("worker_restarted", "worker.4")
 }
 
 // A changingPool runs change at the read of the count that follows a read of the roster.

@@ -13,7 +13,7 @@ type metrics struct {
 	active, mode, pipelineUp, heartbeat, abandoned       metric.Family
 	policyInfo, poolInfo, limiterInfo, holdInfo          metric.Family
 	providerUp, stateUp, held, revision                  metric.Family
-	draining, drainUp                                    metric.Family
+	draining, drainingAlive, drainUp, cutOff, cutOffAt   metric.Family
 	workers, baseline, depth, min, max, lastUp, lastMove metric.Family
 	pinned, shrinkTo, budgetHold, perWorker, limit, used metric.Family
 }
@@ -53,8 +53,11 @@ func newMetrics() *metrics {
 		lastUp:      target("spillway_target_last_scale_up_timestamp_seconds", "When Spillway last added workers; 0 if never."),
 		lastMove:    target("spillway_target_last_action_timestamp_seconds", "When Spillway last changed the count; 0 if never."),
 
-		draining: target("spillway_target_draining_workers", "Workers that a drain is to remove. They are part of the count."),
-		drainUp:  target("spillway_target_drain_up", "Whether the last step of a drain worked."),
+		draining:      target("spillway_target_draining_workers", "Workers that a drain is to remove. They are part of the count."),
+		drainingAlive: target("spillway_target_draining_alive_workers", "Workers that a drain has picked, and that the job system lists."),
+		cutOff:        target("spillway_target_drain_cut_off_jobs", "Jobs that were running at the last timeout of a drain that found any."),
+		cutOffAt:      target("spillway_target_drain_cut_off_timestamp_seconds", "When that timeout was."),
+		drainUp:       target("spillway_target_drain_up", "Whether the last step of a drain worked."),
 
 		pinned:     target("spillway_target_pinned_workers", "The count at which a person has pinned the target."),
 		shrinkTo:   target("spillway_target_shrink_to_workers", "The count that a pin or a budget asks the target to come down to."),
@@ -141,6 +144,11 @@ func (m *metrics) collectTarget(ch chan<- prometheus.Metric, t Status) {
 	}
 	if t.Drain.Active {
 		ch <- m.draining.Of(float64(t.Workers-t.Drain.To), t.Name)
+		ch <- m.drainingAlive.Of(float64(t.Drain.Alive), t.Name)
+	}
+	if t.Drain.CutOffJobs > 0 {
+		ch <- m.cutOff.Of(float64(t.Drain.CutOffJobs), t.Name)
+		ch <- m.cutOffAt.Of(metric.Timestamp(t.Drain.CutOffAt), t.Name)
 	}
 	if t.Drain.Active || t.Drain.Error != "" {
 		ch <- m.drainUp.Of(metric.Bool(t.Drain.Error == ""), t.Name)

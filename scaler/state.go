@@ -71,6 +71,8 @@ type state struct {
 	Drain        *drainState   `json:"drain,omitzero"`
 	Quiet        []quietWorker `json:"quiet,omitzero"`
 	NoDrainUntil time.Time     `json:"no_drain_until,omitzero"`
+	// CutOff is the last timeout at which jobs were running.
+	CutOff cutOff `json:"cut_off,omitzero"`
 
 	Backoff *backoff `json:"backoff,omitzero"`
 	Ceiling *ceiling `json:"ceiling,omitzero"`

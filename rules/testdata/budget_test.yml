@@ -93,3 +93,44 @@ tests:
               summary: "A budget is in use beyond its limit."
               description: "The use of the budget db is 55, which is above its limit. Someone raised a count, or lowered the limit."
               runbook_url: "https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwaybudgetexceeded"
+
+  - name: a hold below the minimum is an alert, though nothing is late
+    interval: 10s
+    input_series:
+      - {series: 'spillway_target_budget_hold_info{instance="a", target="w", budget="db"}', values: '1x40'}
+      - {series: 'spillway_target_workers{instance="a", target="w"}', values: '2x29 8x10'}
+      - {series: 'spillway_target_min_workers{instance="a", target="w"}', values: '2x14 8x25'}
+      - {series: 'spillway_target_workers{instance="a", target="unheld"}', values: '2x40'}
+      - {series: 'spillway_target_min_workers{instance="a", target="unheld"}', values: '8x40'}
+    alert_rule_test:
+      - {eval_time: 260s, alertname: SpillwayHeldBelowMinimum, exp_alerts: []}
+      - eval_time: 270s
+        alertname: SpillwayHeldBelowMinimum
+        exp_alerts:
+          - exp_labels: {target: w, budget: db, severity: warning}
+            exp_annotations:
+              summary: "A budget keeps a pool below its minimum or its pin."
+              description: "The target w is 6 short of its minimum or its pin, and the budget db has no room for more workers."
+              runbook_url: "https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayheldbelowminimum"
+      - {eval_time: 300s, alertname: SpillwayHeldBelowMinimum, exp_alerts: []}
+
+  - name: a pinned pool that is late is not said to be at its maximum
+    interval: 10s
+    input_series:
+      - {series: 'spillway_target_workers{instance="a", target="w"}', values: '3x40'}
+      - {series: 'spillway_target_max_workers{instance="a", target="w"}', values: '3x40'}
+      - {series: 'spillway_target_pinned_workers{instance="a", target="w"}', values: '3x40'}
+      - {series: 'spillway_target_latency_threshold_seconds{instance="a", target="w"}', values: '10x40'}
+      - {series: 'spillway_target_latency_seconds{instance="e", target="w"}', values: '90x31 10'}
+    alert_rule_test:
+      - {eval_time: 290s, alertname: SpillwayPinnedAndLate, exp_alerts: []}
+      - {eval_time: 310s, alertname: SpillwayAtMaximumAndLate, exp_alerts: []}
+      - eval_time: 310s
+        alertname: SpillwayPinnedAndLate
+        exp_alerts:
+          - exp_labels: {target: w, severity: warning}
+            exp_annotations:
+              summary: "A pool is pinned and its jobs are late."
+              description: "The target w is pinned, and its oldest job has waited 1m 30s. Unpin it, or pin it higher."
+              runbook_url: "https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwaypinnedandlate"
+      - {eval_time: 320s, alertname: SpillwayPinnedAndLate, exp_alerts: []}

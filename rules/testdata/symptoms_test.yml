@@ -134,3 +134,55 @@ tests:
       - {eval_time: 290s, alertname: SpillwayWorkersMissing, exp_alerts: []}
       - {eval_time: 300s, alertname: SpillwayWorkersMissing, exp_alerts: *one}
       - {eval_time: 590s, alertname: SpillwayWorkersMissing, exp_alerts: *one}
+
+  - name: workers that a drain is to remove do not stand in for those that stay
+    interval: 10s
+    input_series:
+      - {series: 'spillway_target_workers{instance="a", target="w"}', values: '10x40'}
+      - {series: 'spillway_target_draining_workers{instance="a", target="w"}', values: '6x40'}
+      - {series: 'spillway_target_draining_alive_workers{instance="a", target="w"}', values: '6x40'}
+      - {series: 'spillway_target_alive_workers{instance="e", target="w"}', values: '10 6x39'}
+      - {series: 'spillway_target_workers{instance="a", target="p"}', values: '10x40'}
+      - {series: 'spillway_target_draining_workers{instance="a", target="p"}', values: '6x40'}
+      - {series: 'spillway_target_draining_alive_workers{instance="a", target="p"}', values: '6x40'}
+      - {series: 'spillway_target_platform_alive_workers{instance="e", target="p"}', values: '10 6x39'}
+      - {series: 'spillway_target_workers{instance="a", target="leavers-died"}', values: '10x40'}
+      - {series: 'spillway_target_draining_workers{instance="a", target="leavers-died"}', values: '6x40'}
+      - {series: 'spillway_target_draining_alive_workers{instance="a", target="leavers-died"}', values: '0x40'}
+      - {series: 'spillway_target_alive_workers{instance="e", target="leavers-died"}', values: '4x40'}
+      - {series: 'spillway_target_workers{instance="a", target="well"}', values: '10x40'}
+      - {series: 'spillway_target_draining_workers{instance="a", target="well"}', values: '6x40'}
+      - {series: 'spillway_target_draining_alive_workers{instance="a", target="well"}', values: '6x40'}
+      - {series: 'spillway_target_alive_workers{instance="e", target="well"}', values: '10x40'}
+    alert_rule_test:
+      - eval_time: 150s
+        alertname: SpillwayWorkersMissing
+        exp_alerts:
+          - exp_labels: {target: w, severity: critical}
+            exp_annotations:
+              summary: "Workers that were asked for are not alive."
+              description: "The target w lacks 4 of the workers that were asked for."
+              runbook_url: "https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayworkersmissing"
+          - exp_labels: {target: p, severity: critical}
+            exp_annotations:
+              summary: "Workers that were asked for are not alive."
+              description: "The target p lacks 4 of the workers that were asked for."
+              runbook_url: "https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayworkersmissing"
+
+  - name: a drain's timeout with running jobs is told for a quarter of an hour
+    interval: 1m
+    input_series:
+      - {series: 'spillway_target_drain_cut_off_jobs{instance="a", target="w"}', values: '_ 3x20'}
+      - {series: 'spillway_target_drain_cut_off_timestamp_seconds{instance="a", target="w"}', values: '_ 60x20'}
+    alert_rule_test:
+      - {eval_time: 50s, alertname: SpillwayJobsCutOff, exp_alerts: []}
+      - eval_time: 60s
+        alertname: SpillwayJobsCutOff
+        exp_alerts: &cut
+          - exp_labels: {target: w, severity: warning}
+            exp_annotations:
+              summary: "A drain timed out while jobs were running."
+              description: "A drain of the target w timed out, and workers were stopped with up to 3 of their jobs running."
+              runbook_url: "https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayjobscutoff"
+      - {eval_time: 950s, alertname: SpillwayJobsCutOff, exp_alerts: *cut}
+      - {eval_time: 960s, alertname: SpillwayJobsCutOff, exp_alerts: []}

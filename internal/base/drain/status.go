@@ -15,6 +15,8 @@ type Status struct {
 	Deadline time.Time
 	// Quiet counts the workers that this drain has told to take no more jobs.
 	Quiet int
+	// Alive counts the workers that it has picked, and that the job system lists.
+	Alive int
 
 	// Leaving are to be removed. Where they cannot be told, Waiting says why, and
 	// Leaving has one entry without a name, for the whole pool.
@@ -22,6 +24,10 @@ type Status struct {
 	Waiting string
 	// Restarting were quieted by a drain that did not remove them.
 	Restarting []Worker
+
+	// CutOffJobs were running at the last timeout that found any, at CutOffAt.
+	CutOffJobs int
+	CutOffAt   time.Time
 
 	// Error is from the last step, and empty while all is well.
 	Error string

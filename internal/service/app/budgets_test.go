@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -80,6 +81,29 @@ func TestBudgets(t *testing.T) {
 		s.stays("w", second, 2*minute, 12, 12)
 		s.stays("x", 0, 2*minute, 1, 1)
 		s.alerts("SpillwayBudgetExceeded", "db is 65")
+	})
+}
+
+func TestEachExceededBudgetIsLoggedAndToldToItsTargetsReceivers(t *testing.T) {
+	scenario(t, "two of them", func(t *testing.T, s *site) {
+		s.addPool("w", 3, 5, "default")
+		s.addPool("x", 1, 5, "mail")
+		service, opts := s.notifying("slack", "targets: x", "w: queues: [default]", "x: queues: [mail]")
+		text, err := os.ReadFile(s.file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		testenv.WriteFile(t, s.dir, "spillway.yml", string(text)+"\nbudgets: {db: {limit: 2, per_worker: {w: 1}}, api: {limit: 2, per_worker: {w: 1, x: 1}}}")
+		s.start(opts)
+		s.until(2 * minute)
+		for _, budget := range []string{"db", "api"} {
+			if got := strings.Count(s.log.String(), "The use of the budget "+budget); got != 1 {
+				t.Errorf("%s is logged %d times:\n%s", budget, got, s.log.String())
+			}
+		}
+		if told := strings.Join(service.Texts(), "\n"); !strings.Contains(told, "budget api") || strings.Contains(told, "budget db") {
+			t.Errorf("the receiver of x is told %q", told)
+		}
 	})
 }
 

@@ -116,21 +116,28 @@ func (a *App) tick(ctx context.Context) {
 
 // logAlerts logs each alert for people as it starts and ends.
 func (a *App) logAlerts(firing []rules.Alert) {
-	index := func(alerts []rules.Alert) map[[3]string]rules.Alert {
-		byName := map[[3]string]rules.Alert{}
+	type identity struct{ name, about string }
+	index := func(alerts []rules.Alert) map[identity]rules.Alert {
+		byID := map[identity]rules.Alert{}
 		for _, alert := range alerts {
-			byName[[3]string{alert.Labels["alertname"], alert.Labels["target"], alert.Labels["source"] + alert.Labels["queue"] + alert.Labels["receiver"]}] = alert
+			var about []string
+			for _, label := range []string{"target", "source", "queue", "budget", "receiver"} {
+				if value := alert.Labels[label]; value != "" {
+					about = append(about, value)
+				}
+			}
+			byID[identity{alert.Labels["alertname"], strings.Join(about, " ")}] = alert
 		}
-		return byName
+		return byID
 	}
 	before := index(*a.firing.Swap(&firing))
 	for id, alert := range index(firing) {
 		if _, known := before[id]; !known {
-			a.opts.Logger.Warn(alert.Annotations["description"], "alert", id[0], "runbook", alert.Annotations["runbook_url"])
+			a.opts.Logger.Warn(alert.Annotations["description"], "alert", id.name, "runbook", alert.Annotations["runbook_url"])
 		}
 		delete(before, id)
 	}
 	for id := range before {
-		a.opts.Logger.Info("An alert has ended", "alert", id[0], "about", strings.TrimSpace(id[1]+" "+id[2]))
+		a.opts.Logger.Info("An alert has ended", "alert", id.name, "about", id.about)
 	}
 }

@@ -16,7 +16,11 @@ const sentryKind = "sentry"
 func (c *Config) Receivers() ([]*notify.Receiver, error) {
 	targets := make(map[string]notify.Target, len(c.Targets))
 	for _, t := range c.Targets {
-		targets[t.Name] = notify.Target{Source: t.Source, LogsOnly: t.Provider.LogsOnly}
+		target := notify.Target{Source: t.Source, LogsOnly: t.Provider.LogsOnly}
+		for _, b := range t.Budgets {
+			target.Budgets = append(target.Budgets, b.Name)
+		}
+		targets[t.Name] = target
 	}
 	receivers := make([]*notify.Receiver, len(c.notifications))
 	for i, e := range c.notifications {

@@ -85,7 +85,7 @@ func (m *message) severity() string {
 	switch {
 	case m.Type == typeFiring:
 		return m.Alerts[0].Labels["severity"]
-	case slices.ContainsFunc(m.Targets, func(t targetScaling) bool { return t.Peak > t.From }):
+	case slices.ContainsFunc(m.Targets, func(t targetScaling) bool { return t.Peak > t.From || t.DrainTimeouts > 0 }):
 		return warning
 	}
 	return info
@@ -171,6 +171,11 @@ func scalingLines(targets []targetScaling) []string {
 			continue
 		}
 		line := fmt.Sprintf("%s: %d events. It went from %d to %d, with a peak of %d.", name, t.Count, t.From, t.To, t.Peak)
+		if t.DrainTimeouts == 1 {
+			line += " 1 drain timed out."
+		} else if t.DrainTimeouts > 1 {
+			line += fmt.Sprintf(" %d drains timed out.", t.DrainTimeouts)
+		}
 		short, long = append(short, line), append(long, line)
 		for _, e := range t.Latest {
 			long = append(long, "• "+eventText(e))

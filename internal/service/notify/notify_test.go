@@ -8,8 +8,10 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/spillway/spillway/internal/base/setting"
 	"github.com/spillway/spillway/internal/service/notify"
 	"github.com/spillway/spillway/rules"
+	"github.com/spillway/spillway/scaler"
 )
 
 func TestAnAlertIsToldAsItBeginsAndEnds(t *testing.T) {
@@ -68,14 +70,15 @@ func TestLimitsByTargetAndSeverity(t *testing.T) {
 	firing := []rules.Alert{
 		alert("A", "critical", "target", "worker"), alert("B", "warning", "target", "mailer-2"),
 		alert("C", "critical", "source", "jobs"), alert("D", "critical", "source", "mail"), alert("E", "warning"),
+		alert("F", "warning", "budget", "db"),
 	}
 	for keys, want := range map[string]string{
-		"":                                      "ACDBE",
-		"targets: worker":                       "ACE",
+		"":                                      "ACDBEF",
+		"targets: worker":                       "ACEF",
 		"targets: ['mail*']":                    "DBE",
-		"targets: 'worker, mailer'":             "ACDE",
+		"targets: 'worker, mailer'":             "ACDEF",
 		"severities: [Critical]":                "ACD",
-		"severities: warning":                   "BE",
+		"severities: warning":                   "BEF",
 		"send: scaling":                         "",
 		"targets: mailer, severities: critical": "D",
 	} {
@@ -135,6 +138,38 @@ func TestScalingEventsAreGrouped(t *testing.T) {
 			"worker: 51 events. It went from 9 to 5, with a peak of 59.\n• ")
 		r.hears(time.Hour)
 	})
+}
+
+func TestADrainsTimeoutIsNotLostInAGroup(t *testing.T) {
+	for others, want := range map[int]string{
+		0:  "worker: 7 events. It went from 4 to 9, with a peak of 9. 1 drain timed out.\n• Jan 1 00:00 UTC: drain timeout, 4 to 3 (2 jobs running)\n• Jan 1 00:00 UTC: scale up, 6 to 7",
+		20: "targets\nworker: 7 events. It went from 4 to 9, with a peak of 9. 1 drain timed out.\nmailer-0",
+	} {
+		with(t, "slack", "send: scaling", func(t *testing.T, r *rig) {
+			targets := map[string]notify.Target{"worker": {}}
+			for i := range others {
+				targets[fmt.Sprint("mailer-", i)] = notify.Target{}
+			}
+			section, _ := setting.Parse([]byte("{"+r.keys+"}"), nil)
+			team, err := notify.NewReceiver("team", section, targets)
+			if err != nil {
+				t.Fatal(err)
+			}
+			r.start().SetReceivers([]*notify.Receiver{team})
+			r.pass(2 * second)
+			r.scale("worker", 1, 4)
+			r.hears(2*second, "scale up")
+			r.record("worker", scaler.Event{At: time.Now(), Kind: "drain_timeout", From: 4, To: 3, Reason: "2 jobs running"})
+			for i := range 6 {
+				r.pass(2 * second)
+				r.scale("worker", 3+i, 4+i)
+			}
+			for i := range others {
+				r.scale(fmt.Sprint("mailer-", i), 1, 2)
+			}
+			r.hears(6*minute, want)
+		})
+	}
 }
 
 func TestWhatAProgramGets(t *testing.T) {

@@ -53,7 +53,8 @@ type settings struct {
 
 // A Target is what a receiver needs to know of a configured target.
 type Target struct {
-	Source string
+	Source  string
+	Budgets []string
 	// LogsOnly says that its changes are not carried out.
 	LogsOnly bool
 }
@@ -188,16 +189,18 @@ func (r *Receiver) wantsTarget(name string) bool {
 	return r.globs == nil || slices.ContainsFunc(r.globs, func(glob string) bool { return matches(glob, name) })
 }
 
-// wantsAlert counts an alert about a source, or about Spillway itself, as being about
+// wantsAlert counts an alert about a source, a budget or Spillway itself as being about
 // each target that depends on it.
 func (r *Receiver) wantsAlert(labels map[string]string) bool {
-	switch target, source := labels["target"], labels["source"]; {
+	switch target, source, budget := labels["target"], labels["source"], labels["budget"]; {
 	case !r.alerts, r.severities != nil && !slices.Contains(r.severities, labels["severity"]):
 		return false
 	case target != "":
 		return r.wantsTarget(target)
 	case source != "" && r.globs != nil:
 		return slices.ContainsFunc(slices.Collect(maps.Values(r.targets)), func(t Target) bool { return t.Source == source })
+	case budget != "" && r.globs != nil:
+		return slices.ContainsFunc(slices.Collect(maps.Values(r.targets)), func(t Target) bool { return slices.Contains(t.Budgets, budget) })
 	}
 	return true
 }

@@ -32,7 +32,7 @@ func parseReceiver(keys string) (*notify.Receiver, error) {
 		return nil, err
 	}
 	return notify.NewReceiver("team", section, map[string]notify.Target{
-		"worker": {Source: "jobs"}, "mailer": {Source: "mail"}, "mailer-2": {Source: "mail", LogsOnly: true},
+		"worker": {Source: "jobs", Budgets: []string{"api", "db"}}, "mailer": {Source: "mail"}, "mailer-2": {Source: "mail", LogsOnly: true},
 	})
 }
 
@@ -153,14 +153,18 @@ func (r *rig) statuses() (all []scaler.Status) {
 
 // scale adds an event to a history that keeps 20, as the scaler's does.
 func (r *rig) scale(target string, from, to int) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
 	e := scaler.Event{At: time.Now(), Kind: "scale_up", From: from, To: to, Reason: "<!here> is late"}
 	if to < from {
 		e.Kind = "scale_down"
 	}
+	r.record(target, e)
+}
+
+func (r *rig) record(target string, e scaler.Event) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	history := r.targets[target].History
-	r.targets[target] = scaler.Status{Name: target, Workers: to, History: append(slices.Clone(history[max(0, len(history)-19):]), e)}
+	r.targets[target] = scaler.Status{Name: target, Workers: e.To, History: append(slices.Clone(history[max(0, len(history)-19):]), e)}
 }
 
 func (r *rig) pass(d time.Duration) {

@@ -8,8 +8,12 @@ import (
 	"github.com/spillway/spillway/scaler"
 )
 
-// latestEvents is how many of a target's events a message gives in full.
-const latestEvents = 3
+const (
+	// latestEvents is how many of a target's events a message gives in full.
+	latestEvents = 3
+	// drainTimeout is the kind of event at which jobs may have been cut off.
+	drainTimeout = "drain_timeout"
+)
 
 // A scalingLog follows the history in each target's safety record, which is the same
 // on every replica.
@@ -24,13 +28,15 @@ type scalingLog struct {
 
 // A targetScaling sums up a target's events since the last message.
 type targetScaling struct {
-	Name     string         `json:"name"`
-	LogsOnly bool           `json:"logs_only,omitzero"`
-	Count    int            `json:"events"`
-	From     int            `json:"from"`
-	To       int            `json:"to"`
-	Peak     int            `json:"peak"`
-	Latest   []scaler.Event `json:"latest"`
+	Name     string `json:"name"`
+	LogsOnly bool   `json:"logs_only,omitzero"`
+	Count    int    `json:"events"`
+	From     int    `json:"from"`
+	To       int    `json:"to"`
+	Peak     int    `json:"peak"`
+	// Latest has the latest events, after as many earlier ones of the DrainTimeouts.
+	Latest        []scaler.Event `json:"latest"`
+	DrainTimeouts int            `json:"drain_timeouts,omitzero"`
 }
 
 // follow takes in the new events. A receiver that had not asked for any gets those from since on.
@@ -70,7 +76,13 @@ func (l *scalingLog) add(t scaler.Status, e scaler.Event, logsOnly bool) {
 	w := l.Waiting[t.Name]
 	// An event's To may be a count that was only wanted, as when the provider failed.
 	w.Count, w.To, w.Peak = w.Count+1, t.Workers, max(w.Peak, e.From, t.Workers)
-	w.Latest = append(w.Latest[max(0, len(w.Latest)-latestEvents+1):], e)
+	if e.Kind == drainTimeout {
+		w.DrainTimeouts++
+	}
+	w.Latest = append(w.Latest, e)
+	split := max(0, len(w.Latest)-latestEvents)
+	timeouts := slices.DeleteFunc(slices.Clone(w.Latest[:split]), func(e scaler.Event) bool { return e.Kind != drainTimeout })
+	w.Latest = slices.Concat(timeouts[max(0, len(timeouts)-latestEvents):], w.Latest[split:])
 }
 
 func (l *scalingLog) message(now time.Time) *message {
@@ -78,5 +90,7 @@ func (l *scalingLog) message(now time.Time) *message {
 	for _, name := range slices.Sorted(maps.Keys(l.Waiting)) {
 		m.Targets = append(m.Targets, *l.Waiting[name])
 	}
+	// A long text loses its end, which must not be where jobs were cut off.
+	slices.SortStableFunc(m.Targets, func(a, b targetScaling) int { return b.DrainTimeouts - a.DrainTimeouts })
 	return m
 }

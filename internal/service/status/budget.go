@@ -57,13 +57,15 @@ func describeBudget(b scaler.BudgetStatus, statuses map[string]*scaler.Status) B
 		r.Health, r.Summary = Warning, fmt.Sprintf("Its use is not known until the count of %s has been read, so none of its targets grows.", b.Unknown)
 		return r
 	}
-	var parts, held []string
+	var parts, held, belowMinimum []string
 	var byCounts float64
 	for _, name := range slices.Sorted(maps.Keys(b.PerWorker)) {
 		st := value(statuses[name]) // A reload may have come between the two.
 		parts, byCounts = append(parts, fmt.Sprintf("%s %d × %s", name, st.Workers, budgetAmount(b.PerWorker[name]))), byCounts+float64(st.Workers)*b.PerWorker[name]
 		if st.BudgetHold != nil && st.BudgetHold.Budget == b.Name {
-			held = append(held, name)
+			if held = append(held, name); st.Workers < st.MinWorkers {
+				belowMinimum = append(belowMinimum, name)
+			}
 		}
 	}
 	r.Used, r.Summary = &b.Used, fmt.Sprintf("%s of %s in use: %s", budgetAmount(b.Used), budgetAmount(b.Limit), Some(parts))
@@ -76,23 +78,37 @@ func describeBudget(b scaler.BudgetStatus, statuses map[string]*scaler.Status) B
 	case len(held) > 0:
 		r.Summary += " It holds " + Some(held) + "."
 	}
+	if len(belowMinimum) > 0 {
+		r.Health, r.Summary = Warning, r.Summary+" That leaves "+Some(belowMinimum)+" below a minimum or a pin."
+	}
 	return r
 }
 
 // budgetAmount leaves out the noise of sums such as 3 × 0.1.
 func budgetAmount(n float64) string { return strconv.FormatFloat(n, 'g', 12, 64) }
 
-// heldByBudget is critical if jobs are late, as being at the maximum is.
+// healthUnderLimits is the health of the load, or worse for a pin or a budget. A late target
+// that a budget holds is critical, as one at the maximum is. One that is kept below its minimum,
+// or has another count than a person asked for, is a warning.
+func (s situation) healthUnderLimits(load verdict) Health {
+	switch st := s.status; {
+	case load.health == Critical, st.BudgetHold != nil && load.state == Late:
+		return Critical
+	case st.BudgetHold != nil && st.Workers < st.MinWorkers, st.Pin != nil && st.Workers != st.Pin.Workers:
+		return Warning
+	}
+	return load.health
+}
+
 func (s situation) heldByBudget(load verdict) verdict {
 	st, h := s.status, s.status.BudgetHold
 	lead := s.at("holding at", fmt.Sprintf("and wants %d", h.Wanted))
 	if h.Allowed != st.Workers {
 		lead = s.at("at", fmt.Sprintf("and is allowed %d", h.Allowed))
+	} else if st.Workers < st.MinWorkers {
+		lead = s.at("holding at", fmt.Sprintf("below its minimum of %d", st.MinWorkers))
 	}
-	if load.state == Late {
-		load.health = Critical
-	}
-	return verdict{load.health, AtBudget, lead + ": " + h.Reason + "; " + load.sentence + s.waitForLongJob()}
+	return verdict{s.healthUnderLimits(load), AtBudget, lead + ": " + h.Reason + "; " + load.sentence + s.waitForLongJob()}
 }
 
 func (s situation) waitForLongJob() string {

@@ -1,10 +1,13 @@
 package status_test
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/spillway/spillway/exporter"
 	"github.com/spillway/spillway/internal/service/app"
 	"github.com/spillway/spillway/internal/service/status"
 )
@@ -83,4 +86,83 @@ func TestPagePinsWithinABudget(t *testing.T) {
 	b.click("#ask-submit")
 	b.awaitText(".sentence", "Steady at 1")
 	b.expectClean(server.URL)
+}
+
+// besideOther is a configuration in which "worker" and "other", which only logs, share a budget of four workers.
+func besideOther(worker, other string) string {
+	return fmt.Sprintf(`
+poll_interval: 1s
+sources: {jobs: {kind: fake}}
+budgets: {db: {limit: 4, per_worker: {worker: 1, other: 1}}}
+targets:
+  worker: {queues: [default], provider: {kind: fake}, %s}
+  other: {queues: [mail], provider: {kind: log}, %s}`, worker, other)
+}
+
+func (w *world) expectOfWorker(health status.Health, state status.State, parts ...string) {
+	w.t.Helper()
+	targets := w.report().Targets
+	got := targets[slices.IndexFunc(targets, func(t status.Target) bool { return t.Name == "worker" })]
+	if got.Health != health || got.State != state || slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(got.Summary, part) }) {
+		w.t.Errorf("the target is\n%s, %s: %s\nwant\n%s, %s: %q", got.Health, got.State, got.Summary, health, state, parts)
+	}
+}
+
+func TestAPoolThatABudgetHoldsBelowItsMinimum(t *testing.T) {
+	scenario(t, "by another's pin", func(t *testing.T, w *world) {
+		const rate = "policy: {kind: rate, max_workers: 4, min_workers: "
+		w.start(run(app.Embedded), besideOther(rate+"1}", rate+"1}"))
+		pass(1)
+		w.post("/api/v1/targets/other/pin?workers=3", "")
+		w.stop()
+		w.start(run(app.Embedded), besideOther(rate+"3}", rate+"1}"))
+		pass(130)
+		w.expectOfWorker(status.Warning, status.AtBudget, "Holding at 1, below its minimum of 3: the budget db has 4 of 4 in use")
+		w.expectBudget(status.Warning, "4 of 4 in use: other 3 × 1, worker 1 × 1. It holds worker. That leaves worker below a minimum or a pin.")
+		if alerts := w.report().Alerts; len(alerts) != 1 || alerts[0].Name != "SpillwayHeldBelowMinimum" || alerts[0].Budget != "db" {
+			t.Errorf("the alerts are %+v", alerts)
+		}
+	})
+}
+
+func TestADrainSaysWhatItIsFor(t *testing.T) {
+	const draining, rate = "drain_timeout: 30m, ", "policy: {kind: rate, max_workers: 4}"
+	busy := exporter.Queue{Name: "default", RunningJobs: 3, LongestRunning: time.Minute}
+	scenario(t, "a pin", func(_ *testing.T, w *world) {
+		w.workers = 3
+		w.setQueues(busy)
+		w.start(run(app.Embedded), besideOther(draining+rate, rate))
+		w.post("/api/v1/targets/worker/pin?workers=1", "")
+		pass(5)
+		w.expectOfWorker(status.Warning, status.Draining, "Going from 3 to 1", "It is pinned at 1 until someone unpins it.")
+	})
+	scenario(t, "a late donor", func(_ *testing.T, w *world) {
+		w.workers, busy.Jobs, busy.Latency = 3, 100, time.Minute
+		w.setQueues(busy)
+		w.start(run(app.Embedded), besideOther(draining+rate, rate))
+		pass(5)
+		w.post("/api/v1/targets/other/pin?workers=2", "")
+		pass(10)
+		w.expectOfWorker(status.Critical, status.Draining, "Going from 3 to 2", "It is allowed 2: the budget db is short, and other needs it more.")
+	})
+}
+
+func TestAnExceededBudgetIsInItsOwnTargetsJournals(t *testing.T) {
+	scenario(t, "two of them", func(t *testing.T, w *world) {
+		w.workers = 3
+		w.start(run(app.Embedded), `
+poll_interval: 5s
+sources: {jobs: {kind: fake}}
+budgets: {db: {limit: 2, per_worker: {worker: 1}}, api: {limit: 1, per_worker: {worker: 1}}}
+targets: {worker: {provider: {kind: fake}}, other: {provider: {kind: log}}}`)
+		pass(130)
+		for target, want := range map[string]int{"worker": 1, "other": 0} {
+			text := status.JournalText(w.history("since=1h&target=" + target))
+			for _, budget := range []string{"db", "api"} {
+				if got := strings.Count(text, "The use of the budget "+budget); got != want {
+					t.Errorf("%s is told of %s %d times, want %d:\n%s", target, budget, got, want, text)
+				}
+			}
+		}
+	})
 }

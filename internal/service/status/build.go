@@ -103,7 +103,8 @@ func (f Facts) alerts() []Alert {
 	for i, a := range f.Alerts {
 		alerts[i] = Alert{
 			Name: a.Labels["alertname"], Severity: a.Labels["severity"], Target: a.Labels["target"], Source: a.Labels["source"],
-			Queue: a.Labels["queue"], Description: human.Respell(a.Annotations["description"]), RunbookURL: a.Annotations["runbook_url"],
+			Queue: a.Labels["queue"], Budget: a.Labels["budget"], Receiver: a.Labels["receiver"],
+			Description: human.Respell(a.Annotations["description"]), RunbookURL: a.Annotations["runbook_url"],
 		}
 	}
 	slices.SortFunc(alerts, func(a, b Alert) int {

@@ -50,7 +50,7 @@ func drainedWorkers(workers []drain.Worker) []DrainedWorker {
 	return all
 }
 
-// draining covers a target that is on its way down.
+// draining covers a target that is on its way down, and names the pin or the budget that holds it.
 func (s situation) draining(load verdict) verdict {
 	d := s.status.Drain
 	sentence := fmt.Sprintf("going from %d to %d", s.status.Workers, d.To)
@@ -63,7 +63,14 @@ func (s situation) draining(load verdict) verdict {
 	if left := d.Deadline.Sub(s.Now); left > 0 {
 		sentence += ". It goes ahead in " + span(left) + " at the latest"
 	}
-	return verdict{load.health, Draining, sentence + ", and " + load.sentence}
+	sentence += ", and " + strings.TrimSuffix(load.sentence, ".")
+	if s.status.Pin != nil {
+		sentence += ". It is " + s.pinText()
+	}
+	if h := s.status.BudgetHold; h != nil {
+		sentence += fmt.Sprintf(". It is allowed %d: %s", h.Allowed, h.Reason)
+	}
+	return verdict{s.healthUnderLimits(load), Draining, sentence}
 }
 
 // drainCautions says what a drain has left, or failed at.

@@ -1,6 +1,7 @@
 package status
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/spillway/spillway/internal/service/journal"
@@ -37,24 +38,28 @@ func (f Facts) Observations() []journal.Observation {
 		if c.Source != "" {
 			o.Conditions = append(o.Conditions, alerts[scope{source: c.Source}]...)
 		}
+		for _, b := range c.Budgets {
+			o.Conditions = append(o.Conditions, alerts[scope{budget: b.Name}]...)
+		}
 		o.Conditions = append(o.Conditions, alerts[scope{}]...)
 		all[i] = o
 	}
 	return all
 }
 
-// A scope is what an alert is about: a target, a source or, if it is empty, everything.
-type scope struct{ target, source string }
+// A scope is what an alert is about: a target, a source, a budget or, if it is empty, everything.
+type scope struct{ target, source, budget string }
 
 func (f Facts) alertsByScope() map[scope][]journal.Condition {
 	byScope := map[scope][]journal.Condition{}
 	for _, a := range f.alerts() {
 		about, name := scope{target: a.Target}, a.Name
 		if a.Target == "" {
-			about.source = a.Source
+			about.source, about.budget = a.Source, a.Budget
 		}
-		if a.Queue != "" {
-			name += " for " + quoted(a.Queue)
+		// The journal tells a target's alerts apart by their names.
+		if subject := cmp.Or(a.Queue, about.budget, a.Receiver); subject != "" {
+			name += " for " + quoted(subject)
 		}
 		byScope[about] = append(byScope[about], journal.Condition{Kind: journal.Alert, Name: name, Reason: a.Description})
 	}

@@ -20,13 +20,16 @@ func pinOf(st *scaler.Status) *Pin {
 	return &Pin{st.Pin.Workers, instant(st.Pin.Until)}
 }
 
-// pinned warns for as long as the pool has another count than a person asked for.
-func (s situation) pinned(load verdict) verdict {
-	st, pin := s.status, s.status.Pin
-	text := fmt.Sprintf("pinned at %d until someone unpins it", pin.Workers)
-	if !pin.Until.IsZero() {
-		text = fmt.Sprintf("pinned at %d for another %s", pin.Workers, span(pin.Until.Sub(s.Now)))
+func (s situation) pinText() string {
+	pin := s.status.Pin
+	if pin.Until.IsZero() {
+		return fmt.Sprintf("pinned at %d until someone unpins it", pin.Workers)
 	}
+	return fmt.Sprintf("pinned at %d for another %s", pin.Workers, span(pin.Until.Sub(s.Now)))
+}
+
+func (s situation) pinned(load verdict) verdict {
+	st, pin, text := s.status, s.status.Pin, s.pinText()
 	if st.Workers == pin.Workers {
 		return verdict{load.health, Pinned, text + ": " + load.sentence}
 	}
@@ -36,8 +39,5 @@ func (s situation) pinned(load verdict) verdict {
 	} else if st.MaxWorkers != pin.Workers {
 		text += fmt.Sprintf("its bounds now allow %d; ", st.MaxWorkers)
 	}
-	if load.health != Critical {
-		load.health = Warning
-	}
-	return verdict{load.health, Pinned, text + load.sentence + s.waitForLongJob()}
+	return verdict{s.healthUnderLimits(load), Pinned, text + load.sentence + s.waitForLongJob()}
 }

@@ -57,6 +57,8 @@ type Alert struct {
 	Target      string `json:"target"`
 	Source      string `json:"source"`
 	Queue       string `json:"queue"`
+	Budget      string `json:"budget"`
+	Receiver    string `json:"receiver"`
 	Description string `json:"description"`
 	RunbookURL  string `json:"runbook_url"`
 }
