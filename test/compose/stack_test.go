@@ -53,8 +53,9 @@ func TestStackScalesShedsAndFillsEveryPanel(t *testing.T) {
 	chosen := map[string]string{"job": "spillway", "instance": s.addrs["spillway"], "target": "(worker|shadow)", "limiter": "web"}
 	for _, d := range grafanatest.Load(t) {
 		for _, q := range d.Queries() {
-			// These take longer to learn than the stack runs. TestThePromiseIsExplained brings them about.
-			learned := []string{"headroom_workers", "next_burst_workers", "next_burst_timestamp_seconds", "promise_needs_workers"}
+			// These need a rate target with workers of its own, and more time than the stack runs.
+			// TestThePromiseIsExplained brings them about, and test/docs checks how the panels spell them.
+			learned := []string{"on_time_ratio", "on_time_objective_ratio", "headroom_workers", "next_burst_workers", "next_burst_timestamp_seconds", "promise_needs_workers"}
 			if slices.ContainsFunc(learned, func(name string) bool { return strings.Contains(q.Expr, "(spillway_target_"+name+"{") }) {
 				continue
 			}

@@ -173,6 +173,14 @@ func TestMetricsAndOutcomes(t *testing.T) {
 		mentions(t, "overload.md", family.GetName())
 	}
 
+	for path, text := range files(t, "dashboards/json/*.json") {
+		for _, name := range find(`(spillway_target_\w+)`, text) {
+			if !slices.Contains(known, name) {
+				t.Errorf("%s queries %s, which is no metric", path, name)
+			}
+		}
+	}
+
 	notMetrics := []string{"spillway_action", "spillway_heartbeat", "spillway_state", "spillway_token"}
 	for path, text := range manual(t) {
 		for _, name := range find("`(spillway_[a-z0-9_]+[a-z])[`{]", text) {
