@@ -52,8 +52,8 @@ func (b *backlog) pressed(ownSlots float64) bool {
 }
 
 // nearlyLate says so of the oldest job or, with so many slots, of the newest when its turn comes.
-func (b *backlog) nearlyLate(slots float64) bool {
-	return b.wait > 0.9*b.Threshold || b.Jobs*b.jobSeconds > 0.9*b.Threshold*(slots+b.OtherSlots)
+func (b *backlog) nearlyLate(slots, jobSeconds float64) bool {
+	return b.wait > 0.9*b.Threshold || b.Jobs*jobSeconds > 0.9*b.Threshold*(slots+b.OtherSlots)
 }
 
 // patientSlots returns the pool's slots for the queue's usual load, and those further

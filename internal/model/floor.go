@@ -1,5 +1,7 @@
 package model
 
+import "cmp"
+
 // raise lifts an estimate to the highest of the promise's floors.
 func (g group) raise(e Estimate, d demand, in intake, p pool) Estimate {
 	pr := &g.Promise
@@ -25,8 +27,9 @@ func (g group) raise(e Estimate, d demand, in intake, p pool) Estimate {
 		due = pr.Scheduled.Base + pr.Scheduled.Slots
 	}
 	// A foreseen burst makes a backlog, which is no reason to grow unless it is larger than was planned.
-	foreseen := max(recurring, due)
-	if foreseen > 0 && e.Basis == Backlog && !d.pressed.nearlyLate(in.slots) && p.working >= workersFor(foreseen) {
+	// The job time of the last few seconds is unsteady at a burst's edge, so the usual one counts.
+	foreseen, jobSeconds := max(recurring, due), cmp.Or(pr.jobSeconds(), d.jobSeconds)
+	if foreseen > 0 && e.Basis == Backlog && !d.pressed.nearlyLate(in.slots, jobSeconds) && p.working >= workersFor(foreseen) {
 		e.Workers = min(e.Workers, p.working)
 	}
 

@@ -139,3 +139,12 @@ func TestWorkersThatWereAliveAlreadyDoNotBoot(t *testing.T) {
 		t.Errorf("a cancelled drain was taken for a boot of %v seconds", e.BootSeconds)
 	}
 }
+
+// BenchmarkStep takes a pool with two hours of bursts behind it, whose replays cost the most.
+func BenchmarkStep(b *testing.B) {
+	f, rate := newFluid(), byChance(50)
+	f.run(2*hour, rate)
+	for b.Loop() {
+		f.run(tick, rate)
+	}
+}
