@@ -192,7 +192,9 @@ func canBeTold(process drain.Process) bool { return process.ID != "" && !process
 // isIdle says that a worker runs no job and, as far as the job system allows, can take none.
 func (p *drainPlan) isIdle(w quietWorker, processes []drain.Process) bool {
 	// A process that is not listed may be back with its next heartbeat.
-	if len(processes) == 0 && p.readAt.Sub(later(w.UnseenSince, p.view.watchedSince)) < reportsWithin || p.readAt.Sub(w.FewerAt) < reportsWithin {
+	watched := p.watchWorker(w.Name)
+	recent := func(since time.Time) bool { return min(p.readAt.Sub(since), watched) < reportsWithin }
+	if len(processes) == 0 && recent(w.UnseenSince) || !w.FewerAt.IsZero() && recent(w.FewerAt) {
 		return false
 	}
 	_, confirms := p.System.(drain.Stopper)

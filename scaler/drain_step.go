@@ -30,8 +30,8 @@ type drainView struct {
 	// readAt is when the job system last answered or failed to, and took how long that took.
 	readAt time.Time
 	took   time.Duration
-	// watchedSince is since when it has answered without a long break. It is zero after a failure.
-	watchedSince time.Time
+	// watch is empty after a failure.
+	watch watch
 }
 
 // A drainPlan works out one step from one read of the job system. It makes no call.
@@ -45,6 +45,8 @@ type drainPlan struct {
 	readAt, now time.Time
 	resumed     bool
 	bounds      bounds
+	// lastWatch is empty after a long break.
+	lastWatch watch
 
 	// st is to be stored before any of the calls below is made.
 	st       state
@@ -85,6 +87,7 @@ func (s *Scaler) stepDrain(ctx context.Context, t *target, silent bool) {
 	view := drainView{}
 	if p != nil {
 		if st, stored = t.saveUnlessChanged(ctx, st, p.st); !stored {
+			t.updateSnapshot(func(v *snapshot) { v.drain.watch = p.view.watch }) // What it saw holds all the same.
 			return
 		}
 		view = p.view
@@ -132,9 +135,9 @@ func (t *target) planDrain(ctx context.Context, st state, last drainView) (*drai
 	ctx, cancel := context.WithTimeout(ctx, cmp.Or(t.Drain.ReadTimeout, drainReadTimeout))
 	defer cancel()
 	p := &drainPlan{Config: t.Drain, st: st, readAt: t.now(), byID: map[string]drain.Process{}}
-	p.st.Quiet, p.view.watchedSince = slices.Clone(st.Quiet), last.watchedSince
-	if last.watchedSince.IsZero() || p.readAt.Sub(last.readAt) > freshReport+p.Interval+last.took {
-		p.view.watchedSince = p.readAt
+	p.st.Quiet = slices.Clone(st.Quiet)
+	if p.readAt.Sub(last.readAt) <= freshReport+p.Interval+last.took {
+		p.lastWatch = last.watch
 	}
 
 	var resumeErr, rosterErr error
@@ -147,7 +150,7 @@ func (t *target) planDrain(ctx context.Context, st state, last drainView) (*drai
 	if err != nil {
 		return nil, fmt.Errorf("list the workers: %w", err)
 	}
-	p.listed = processes
+	p.listed, p.view.watch = processes, watch{t.now(), map[string]sighting{}}
 	for _, process := range processes {
 		if process.ID != "" {
 			p.byID[process.ID] = process

@@ -340,6 +340,65 @@ func TestAProcessThatMissesAReportIsNotTakenForGone(t *testing.T) {
 	})
 }
 
+// A slowRoster takes its time, or fails, as the test says.
+type slowRoster struct {
+	fleetPool
+	answer func() error
+}
+
+func (p *slowRoster) Roster(_ context.Context, count int) (drain.Roster, error) {
+	return p.fleet.roster(count), p.answer()
+}
+
+func TestTwoShortAbsencesAreNotOneLongOne(t *testing.T) {
+	// Each case passes over 30 s between two looks that miss the busy worker.
+	for name, between := range map[string]func(*drainFixture, *slowRoster){
+		"a slow look": func(f *drainFixture, pool *slowRoster) {
+			p := f.fleet.worker("worker.4").processes[0]
+			pool.answer = func() error { f.now = f.now.Add(15 * time.Second); return nil }
+			f.wait(0)
+			pool.answer, p.silent = func() error { return nil }, false
+			f.now = f.now.Add(20 * time.Second)
+		},
+		"a slow look that finds it, and another replica's that misses it": func(f *drainFixture, pool *slowRoster) {
+			p := f.fleet.worker("worker.4").processes[0]
+			pool.answer, p.silent = func() error { f.now = f.now.Add(20 * time.Second); return nil }, false
+			f.wait(0)
+			pool.answer, p.silent = func() error { return nil }, true
+			f.replica().Sync(f.t.Context())
+			f.now = f.now.Add(35 * time.Second)
+		},
+		"looks that find it while the provider fails": func(f *drainFixture, pool *slowRoster) {
+			pool.answer, f.fleet.worker("worker.4").processes[0].silent = func() error { return errFault }, false
+			f.pass(time.Minute)
+			pool.answer = func() error { return nil }
+		},
+		"looks that find it while the order is not known": func(f *drainFixture, _ *slowRoster) {
+			f.fleet.worker("worker.4").processes[0].silent, f.fleet.reusesNames = false, false
+			f.fleet.workers = append(f.fleet.workers, &fleetWorker{name: "worker.5"})
+			f.pass(time.Minute)
+			f.fleet.workers, f.fleet.reusesNames = f.fleet.workers[:4], true
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			pool := &slowRoster{answer: func() error { return nil }}
+			f := newDrainFixture(t, func(f *drainFixture) { pool.fleetPool, f.target.Provider = fleetPool{f.pool, f.fleet}, pool })
+			f.give("worker.4", 8*time.Minute)
+			f.drainTo(3)
+			f.pass(time.Minute)
+			p := f.fleet.worker("worker.4").processes[0]
+			p.silent = true
+			f.wait(0)
+			between(f, pool)
+			p.silent = true
+			f.wait(0)
+			f.expect("1 2 3 4*", 0)
+			f.pass(time.Minute) // One that stays away does go.
+			f.expect("1 2 3", 1)
+		})
+	}
+}
+
 // A deafFleet fails to resume while deaf is set.
 type deafFleet struct {
 	pausingFleet
