@@ -37,6 +37,10 @@ type Config struct {
 	// up to whole seconds. The default is 1s.
 	RetryAfter time.Duration
 
+	// Observe makes the limiter measure and report, but refuse and degrade
+	// nothing. It counts the requests that it would have refused.
+	Observe bool
+
 	// Now is the clock. The default is the system's monotonic clock.
 	Now func() time.Time
 }

@@ -24,6 +24,7 @@ type Limiter struct {
 	paths      pathPriorities
 	classify   func(*http.Request) Priority
 	retryAfter string
+	observe    bool
 	descs      descs
 
 	mu       sync.Mutex
@@ -31,7 +32,7 @@ type Limiter struct {
 	control  control
 	meter    meter
 	inFlight int
-	requests [Exempt - Low]struct{ admitted, rejected uint64 }
+	requests [Exempt - Low]struct{ admitted, rejected, wouldReject uint64 }
 }
 
 // A control is a running Controller. The Limiter serialises its calls, and
@@ -71,9 +72,10 @@ func New(c Config) (*Limiter, error) {
 		paths:      paths,
 		classify:   c.Priority,
 		retryAfter: strconv.Itoa(int((c.RetryAfter + time.Second - 1) / time.Second)),
+		observe:    c.Observe,
 		descs:      newDescs(c.Name),
 		control:    c.Controller.start(c.TargetLatency),
-		meter:      newMeter(c.TargetLatency),
+		meter:      newMeter(c.TargetLatency, c.Observe),
 	}
 	if c.Now != nil {
 		l.epoch = c.Now()
@@ -102,8 +104,16 @@ func (l *Limiter) Admit(p Priority) (Ticket, bool) {
 		return Ticket{}, true
 	}
 	p = max(p, Low)
-	a, ok := l.control.admit(l.lock(), p)
-	if !ok {
+	now := l.lock()
+	a, ok := l.control.admit(now, p)
+	if l.observe {
+		a.at, a.degraded = now, false
+	}
+	switch {
+	case ok:
+	case l.observe:
+		l.requests[p-Low].wouldReject++
+	default:
 		l.requests[p-Low].rejected++
 		l.meter.rejected++
 		l.mu.Unlock()
@@ -112,7 +122,7 @@ func (l *Limiter) Admit(p Priority) (Ticket, bool) {
 	l.requests[p-Low].admitted++
 	l.inFlight++
 	l.mu.Unlock()
-	return Ticket{l, a}, true
+	return Ticket{limiter: l, admission: a, hasToken: ok}, true
 }
 
 // An Outcome is how an admitted request ended.
@@ -133,6 +143,8 @@ const (
 type Ticket struct {
 	limiter   *Limiter
 	admission admission
+	// hasToken is false for a request that the control refused, under Config.Observe.
+	hasToken bool
 }
 
 // Degraded reports whether the server was overloaded when it admitted the
@@ -153,7 +165,9 @@ func (t *Ticket) Record(o Outcome) {
 		o = Done
 	}
 	l.inFlight--
-	l.control.record(now, t.admission, o)
+	if t.hasToken {
+		l.control.record(now, t.admission, o)
+	}
 	if o != Abandoned {
 		l.meter.samples.add(sample(latency, l.target, o), l.target)
 	}

@@ -6,13 +6,15 @@ import "time"
 // enough to scale by. It steers nothing.
 type meter struct {
 	target, period time.Duration
+	observe        bool
 
 	start    time.Duration
 	samples  samples
+	waits    samples // queue times
 	rejected int
 	waiting  bool // whether requests were in flight at the start
 
-	p90 time.Duration
+	p90, queueP90 time.Duration
 	// stalled says that requests waited through the last period, and none was answered.
 	stalled bool
 	// proven is the most answers a second that came within the target, unless
@@ -22,8 +24,8 @@ type meter struct {
 	likely float64
 }
 
-func newMeter(target time.Duration) meter {
-	return meter{target: target, period: max(time.Second, 10*target)}
+func newMeter(target time.Duration, observe bool) meter {
+	return meter{target: target, period: max(time.Second, 10*target), observe: observe}
 }
 
 func (m *meter) advance(now time.Duration, inFlight int) {
@@ -36,8 +38,13 @@ func (m *meter) closePeriod(now time.Duration, inFlight int) {
 	s := &m.samples
 	inTime := float64(s.count-s.late) / m.period.Seconds()
 	if full := m.rejected*20 > s.count || s.late >= 5 && overATenth(s.late, s.count); full {
+		served := inTime
+		if m.observe {
+			// With nothing shed, a full server answers everything late, but as fast as it can.
+			served = float64(s.count) / m.period.Seconds()
+		}
 		// Gradually, as the server may have been full for only part of the period.
-		m.proven += (inTime - m.proven) / 4
+		m.proven += (served - m.proven) / 4
 	}
 	m.proven = max(m.proven, inTime)
 
@@ -52,14 +59,17 @@ func (m *meter) closePeriod(now time.Duration, inFlight int) {
 		m.likely = inTime + (1-m.p90.Seconds()/m.target.Seconds())/s.mean()
 	}
 
+	m.queueP90 = m.waits.percentile(90)
+
 	elapsed := now - m.start
 	if elapsed >= 2*m.period {
-		m.p90, m.waiting = 0, inFlight > 0 // The last whole period had no answers.
+		m.p90, m.queueP90, m.waiting = 0, 0, inFlight > 0 // The last whole period had no answers.
 	}
 	m.stalled, m.waiting = m.p90 == 0 && m.waiting && inFlight > 0, inFlight > 0
 	m.start = now - elapsed%m.period
 	m.rejected = 0
 	s.reset()
+	m.waits.reset()
 }
 
 // latency returns the 90th percentile to publish. A controller's own estimate

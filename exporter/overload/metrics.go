@@ -5,7 +5,7 @@ import (
 )
 
 type descs struct {
-	tokens, rate, size, p90, target, inFlight, capacity, degraded, requests *prometheus.Desc
+	tokens, rate, size, p90, target, inFlight, capacity, degraded, requests, queueTime, wouldReject *prometheus.Desc
 }
 
 func newDescs(limiter string) descs {
@@ -22,6 +22,9 @@ func newDescs(limiter string) descs {
 		capacity: desc("capacity_requests_per_second", "Traffic that this process is known to serve within the target. A lower bound until it has had to shed."),
 		degraded: desc("degraded", "1 while handlers are told to serve cheaper answers."),
 		requests: desc("requests_total", "Requests that were admitted or rejected. Exempt requests are not counted.", "priority", "outcome"),
+
+		queueTime:   desc("queue_time_p90_seconds", "Recent 90th-percentile wait between the router and this process, from X-Request-Start or X-Queue-Start; 0 with no such requests."),
+		wouldReject: desc("would_reject_requests_total", "Admitted requests that the limiter would have rejected, were it not only observing.", "priority"),
 	}
 }
 
@@ -32,10 +35,11 @@ func (l *Limiter) Describe(ch chan<- *prometheus.Desc) { prometheus.DescribeByCo
 func (l *Limiter) Collect(ch chan<- prometheus.Metric) {
 	s := l.control.state(l.lock())
 	p90, capacity, inFlight, requests := l.meter.latency(s.p90), l.meter.capacity(), l.inFlight, l.requests
+	queueTime := l.meter.queueP90
 	l.mu.Unlock()
 
 	degraded := 0.0
-	if s.degraded {
+	if s.degraded && !l.observe {
 		degraded = 1
 	}
 	gauge := func(d *prometheus.Desc, value float64) {
@@ -45,6 +49,7 @@ func (l *Limiter) Collect(ch chan<- prometheus.Metric) {
 	gauge(l.descs.rate, s.rate)
 	gauge(l.descs.size, s.size)
 	gauge(l.descs.p90, p90.Seconds())
+	gauge(l.descs.queueTime, queueTime.Seconds())
 	gauge(l.descs.target, l.target.Seconds())
 	gauge(l.descs.inFlight, float64(inFlight))
 	gauge(l.descs.capacity, capacity)
@@ -53,5 +58,8 @@ func (l *Limiter) Collect(ch chan<- prometheus.Metric) {
 		priority := (Low + Priority(i)).String()
 		ch <- prometheus.MustNewConstMetric(l.descs.requests, prometheus.CounterValue, float64(n.admitted), priority, "admitted")
 		ch <- prometheus.MustNewConstMetric(l.descs.requests, prometheus.CounterValue, float64(n.rejected), priority, "rejected")
+		if l.observe {
+			ch <- prometheus.MustNewConstMetric(l.descs.wouldReject, prometheus.CounterValue, float64(n.wouldReject), priority)
+		}
 	}
 }

@@ -18,7 +18,8 @@ type degradedKey struct{}
 func Degraded(ctx context.Context) bool { return ctx.Value(degradedKey{}) != nil }
 
 // Middleware guards next: it answers a refused request with 503 and
-// Retry-After, and records the latency of every other.
+// Retry-After, and records the latency of every other. It also measures the
+// queue time that the header X-Request-Start or X-Queue-Start shows.
 //
 // A request's latency ends when its handler returns or panics, or earlier when
 // the response starts to stream: at a flush, a hijack, or past 4 KiB. A 503 is
@@ -28,6 +29,9 @@ func (l *Limiter) Middleware(next http.Handler) http.Handler {
 		priority, ok := l.paths.lookup(r.URL.Path)
 		if !ok && l.classify != nil {
 			priority = l.classify(r)
+		}
+		if priority < Exempt {
+			l.measureQueueTime(r)
 		}
 		ticket, ok := l.Admit(priority)
 		if !ok {

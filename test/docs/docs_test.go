@@ -161,7 +161,7 @@ func TestMetricsAndOutcomes(t *testing.T) {
 	}
 	mentions(t, "metrics.md", known...)
 
-	limiter, err := overload.New(overload.Config{TargetLatency: time.Second})
+	limiter, err := overload.New(overload.Config{TargetLatency: time.Second, Observe: true})
 	if err != nil {
 		t.Fatal(err)
 	}

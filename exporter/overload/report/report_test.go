@@ -66,7 +66,7 @@ func read(t *testing.T, url string) string {
 		for _, m := range snapshot.Metrics {
 			ch <- m
 		}
-	}), expfmt.TypeTextPlain, "spillway_overload_in_flight_requests", "spillway_overload_requests_total")
+	}), expfmt.TypeTextPlain, "spillway_overload_in_flight_requests", "spillway_overload_queue_time_p90_seconds", "spillway_overload_requests_total")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -88,6 +88,7 @@ func TestReplicasArePublishedUntilTheyStop(t *testing.T) {
 	waitFor(t, server.URL, `spillway_overload_in_flight_requests{limiter="api",replica="web.1"} 3`)
 	waitFor(t, server.URL, `{limiter="api",outcome="admitted",priority="normal",replica="odd \"name\""} 5`)
 	waitFor(t, server.URL, "# TYPE spillway_overload_requests_total counter")
+	waitFor(t, server.URL, `spillway_overload_queue_time_p90_seconds{limiter="api",replica="web.1"} 0`)
 	stop()
 	if got := read(t, server.URL); strings.Contains(got, "web.1") {
 		t.Errorf("a stopped replica is published:\n%s", got)
