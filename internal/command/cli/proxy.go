@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net"
 	"net/http"
 	"net/url"
@@ -30,7 +29,7 @@ type proxyCommand struct {
 
 	listen, upstream, target, retryAfter string
 	name, controller, priorityHeader     string
-	burst, maxRate                       string
+	burst, maxRate, stall                string
 	exempt, high, low                    []string
 	report                               report.ReporterConfig
 }
@@ -45,6 +44,7 @@ func defineProxy(cmd *kingpin.CmdClause, p *program) func(context.Context) error
 	cmd.Flag("initial-tokens", "Requests that an idle app may get at once.").Default("100").StringVar(&c.burst)
 	cmd.Flag("max-rate", "Most requests to admit a second. Default: no limit, or 5000 for welsh-culler.").PlaceHolder("N").StringVar(&c.maxRate)
 	cmd.Flag("retry-after", "How long a refused client is asked to wait.").Default("1s").StringVar(&c.retryAfter)
+	cmd.Flag("stall-timeout", "How long a client may send none of its body, or take none of its answer.").Default(proxy.DefaultLimits().Stall.String()).StringVar(&c.stall)
 	cmd.Flag("exempt-path", "Path that is never refused or measured: /healthz, or /assets/* for a tree. Repeatable.").PlaceHolder("PATH").StringsVar(&c.exempt)
 	cmd.Flag("high-priority-path", "Path that is shed last. Repeatable.").PlaceHolder("PATH").StringsVar(&c.high)
 	cmd.Flag("low-priority-path", "Path that is shed first. Repeatable.").PlaceHolder("PATH").StringsVar(&c.low)
@@ -60,6 +60,10 @@ func (c *proxyCommand) run(ctx context.Context) error {
 	upstream, err := proxy.ParseUpstream(c.upstream)
 	if err != nil {
 		return fmt.Errorf("--upstream %w", err)
+	}
+	limits := proxy.DefaultLimits()
+	if limits.Stall, err = limiterDuration("--stall-timeout", c.stall); err != nil {
+		return err
 	}
 	limiter, err := c.newLimiter()
 	if err != nil {
@@ -89,7 +93,7 @@ func (c *proxyCommand) run(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		defer done()
-		return c.serveApp(ctx, listener, proxy.New(upstream, limiter, c.logger))
+		return c.serveApp(ctx, listener, proxy.New(upstream, limiter, limits, c.logger))
 	})
 	group.Go(func() error {
 		return c.web.serve(drained, httpx.NewRouter(c.Env.Get("SPILLWAY_READ_TOKEN"), func(*http.Request) prometheus.Gatherer { return registry }))
@@ -103,12 +107,7 @@ func (c *proxyCommand) run(ctx context.Context) error {
 	return group.Wait()
 }
 
-// serveApp sets no limit on a request's body or its answer: those are the app's to set.
-func (c *proxyCommand) serveApp(ctx context.Context, listener net.Listener, handler http.Handler) error {
-	server := &http.Server{
-		Handler: handler, ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 15 * time.Minute,
-		ErrorLog: slog.NewLogLogger(c.logger.Handler(), slog.LevelWarn),
-	}
+func (c *proxyCommand) serveApp(ctx context.Context, listener net.Listener, server *http.Server) error {
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	select {

@@ -78,6 +78,7 @@ func TestTheCommandExplainsBadFlags(t *testing.T) {
 		"--upstream=http://me:hunter2@127.0.0.1 --target-latency=1": "no password",
 		"--upstream=http://127.0.0.1:1 --target-latency=250":        "with a unit",
 		"--upstream=http://" + listen + " --target-latency=1s":      "the proxy's own address",
+		good + "--stall-timeout=60":                                 "with a unit",
 		good + "--exempt-path=/a,/b":                                "repeat the flag",
 		good + "--exempt-path=/a --low-priority-path=/a":            "both low and exempt",
 		good + "--exempt-path=healthz":                              "such as /healthz",

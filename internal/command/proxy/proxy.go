@@ -1,15 +1,16 @@
 // Package proxy puts a limiter in front of any HTTP app.
+//
+// net/http parses both sides, but the forwarding is done here. ReverseProxy and
+// Transport cannot send every target as it came, hold back or lose parts of
+// some exchanges, and pass each request through two more goroutines.
 package proxy
 
 import (
 	"fmt"
 	"log/slog"
-	"net"
 	"net/http"
-	"net/http/httputil"
 	"net/url"
 	"strings"
-	"sync"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -34,68 +35,49 @@ func ParseUpstream(raw string) (*url.URL, error) {
 	return u, nil
 }
 
-// New returns a handler that forwards to upstream what the limiter admits.
-func New(upstream *url.URL, limiter *overload.Limiter, logger *slog.Logger) http.Handler {
-	complain := &rate.Sometimes{Interval: 10 * time.Second}
-	return limiter.Middleware(&httputil.ReverseProxy{
-		Rewrite: func(r *httputil.ProxyRequest) { rewrite(r, upstream) },
-		// There is no limit on the wait for an answer: long polls must work.
-		Transport: &http.Transport{
-			DialContext:         (&net.Dialer{Timeout: 5 * time.Second}).DialContext,
-			TLSHandshakeTimeout: 10 * time.Second,
-			MaxIdleConnsPerHost: 1024,
-			// Gunicorn closes an idle connection after 2 seconds, and a POST sent at that moment is lost.
-			IdleConnTimeout:    1500 * time.Millisecond,
-			DisableCompression: true,
-		},
-		BufferPool: &buffers{},
-		ErrorLog:   slog.NewLogLogger(logger.Handler(), slog.LevelDebug),
-		ErrorHandler: func(w http.ResponseWriter, r *http.Request, err error) {
-			if r.Context().Err() == nil {
-				complain.Do(func() { logger.Warn("The upstream does not answer", "upstream", upstream.Host, "err", err) })
-			}
-			http.Error(w, "The app did not answer.", http.StatusBadGateway)
-		},
+// Limits bound what clients can hold. None limits the length of a body, or the
+// wait for an answer: downloads and long polls must work.
+type Limits struct {
+	// Stall is how long a client may send none of its body, or take none of its answer.
+	Stall time.Duration
+	// Continue is how long an app has to answer "Expect: 100-continue". Some never do.
+	Continue time.Duration
+	// IdleConnections is the most connections that may be open with no request under way.
+	IdleConnections int
+}
+
+// DefaultLimits returns the limits that the manual gives.
+func DefaultLimits() Limits {
+	return Limits{Stall: time.Minute, Continue: 250 * time.Millisecond, IdleConnections: 2048}
+}
+
+// New returns a server that forwards to upstream what the limiter admits.
+func New(upstream *url.URL, limiter *overload.Limiter, limits Limits, logger *slog.Logger) *http.Server {
+	limited := limiter.Middleware(&forwarder{
+		pool: newPool(upstream), host: upstream.Host, prefix: strings.TrimSuffix(upstream.EscapedPath(), "/"),
+		limits: limits, logger: logger, complain: rate.Sometimes{Interval: 10 * time.Second},
 	})
-}
-
-// rewrite changes as little as it can, so that the app sees what it would see without the proxy.
-func rewrite(r *httputil.ProxyRequest, upstream *url.URL) {
-	r.Out.URL.RawQuery = r.In.URL.RawQuery
-	r.SetURL(upstream)
-	r.Out.Host = r.In.Host
-
-	// The router in front knows the client's address and scheme, and this hop does not.
-	r.Out.Header["X-Forwarded-For"] = r.In.Header["X-Forwarded-For"]
-	r.SetXForwarded()
-	for _, name := range []string{"Forwarded", "X-Forwarded-Host", "X-Forwarded-Proto"} {
-		if values, ok := r.In.Header[name]; ok {
-			r.Out.Header[name] = values
-		}
-	}
-
-	for name := range r.Out.Header {
-		// Rack, WSGI and CGI read an underscore as a hyphen.
-		if len(name) == len(DegradedHeader) && strings.EqualFold(strings.ReplaceAll(name, "_", "-"), DegradedHeader) {
-			delete(r.Out.Header, name)
-		}
-	}
-	r.Out.Trailer.Del(DegradedHeader)
-	if overload.Degraded(r.In.Context()) {
-		r.Out.Header.Set(DegradedHeader, "1")
+	return &http.Server{
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if hasBody(r) {
+				_ = http.NewResponseController(w).EnableFullDuplex()
+				// A refusal does not wait for the body, so its connection cannot be used again.
+				w.Header().Set("Connection", "close")
+				if r.Trailer == nil {
+					r.Trailer = http.Header{} // Copies of r must see trailers that were not announced.
+				}
+			}
+			limited.ServeHTTP(w, r)
+		}),
+		DisableGeneralOptionsHandler: true,
+		MaxHeaderBytes:               64 << 10,
+		ReadHeaderTimeout:            30 * time.Second,
+		// An exchange puts these two off for as long as it makes progress.
+		ReadTimeout:  limits.Stall,
+		WriteTimeout: limits.Stall,
+		// A router must be the first to close, or it may send a request into a closing connection.
+		IdleTimeout: 15 * time.Minute,
+		ConnState:   newIdleClients(limits.IdleConnections).track,
+		ErrorLog:    slog.NewLogLogger(logger.Handler(), slog.LevelWarn),
 	}
 }
-
-const bufferSize = 32 << 10
-
-// buffers saves the allocation of a copy buffer for each response.
-type buffers struct{ pool sync.Pool }
-
-func (b *buffers) Get() []byte {
-	if buf, ok := b.pool.Get().(*[bufferSize]byte); ok {
-		return buf[:]
-	}
-	return make([]byte, bufferSize)
-}
-
-func (b *buffers) Put(buf []byte) { b.pool.Put((*[bufferSize]byte)(buf)) }

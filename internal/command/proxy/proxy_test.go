@@ -28,6 +28,13 @@ func serve(t testing.TB, h http.HandlerFunc) string {
 
 func startProxy(t testing.TB, upstream string, c overload.Config) (string, *overload.Limiter) {
 	t.Helper()
+	limits := proxy.DefaultLimits()
+	limits.Continue = time.Minute // A busy machine must not look like an app that ignores Expect.
+	return startProxyWithin(t, upstream, c, limits)
+}
+
+func startProxyWithin(t testing.TB, upstream string, c overload.Config, limits proxy.Limits) (string, *overload.Limiter) {
+	t.Helper()
 	u, err := proxy.ParseUpstream(upstream)
 	if err != nil {
 		t.Fatal(err)
@@ -36,7 +43,11 @@ func startProxy(t testing.TB, upstream string, c overload.Config) (string, *over
 	if err != nil {
 		t.Fatal(err)
 	}
-	return serve(t, proxy.New(u, limiter, slog.New(slog.DiscardHandler)).ServeHTTP), limiter
+	server := httptest.NewUnstartedServer(nil)
+	server.Config = proxy.New(u, limiter, limits, slog.New(slog.DiscardHandler))
+	server.Start()
+	t.Cleanup(server.Close)
+	return server.URL, limiter
 }
 
 // send writes a GET with the header lines as given, and returns the reply and its connection.

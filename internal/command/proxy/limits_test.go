@@ -1,0 +1,131 @@
+package proxy_test
+
+import (
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/spillway/spillway/exporter/overload"
+	"github.com/spillway/spillway/internal/command/proxy"
+)
+
+const stall = time.Second
+
+func impatient() proxy.Limits {
+	limits := proxy.DefaultLimits()
+	limits.Stall = stall
+	return limits
+}
+
+func TestHeadersAreBounded(t *testing.T) {
+	url, _ := startProxy(t, serve(t, echo), roomy())
+	for size, want := range map[int]int{63 << 10: 200, 69 << 10: 431} {
+		if got, _ := fetch(t, url, "/", "Cookie: "+strings.Repeat("a", size)); got != want {
+			t.Errorf("%d bytes: status %d, want %d", size, got, want)
+		}
+	}
+}
+
+func TestTheOldestIdleConnectionMakesRoom(t *testing.T) {
+	t.Parallel()
+	upstream, accept := listen(t)
+	limits := proxy.DefaultLimits()
+	limits.IdleConnections = 2
+	url, _ := startProxyWithin(t, upstream, roomy(), limits)
+	busy, app := dial(t, url).say(get), accept()
+	app.hear("\n\n")
+	silent, unfinished := dial(t, url), dial(t, url).say(post)
+	dial(t, url)
+	dial(t, url)
+	silent.rest()
+	unfinished.rest()
+	app.say(okEmpty)
+	busy.hear(ok)
+	for range 20 { // It is idle too, a moment after its answer.
+		dial(t, url)
+		time.Sleep(10 * time.Millisecond)
+	}
+	busy.rest()
+}
+
+func TestABadBodyIsTheClientsFault(t *testing.T) {
+	t.Parallel()
+	for sent, want := range map[string]string{"Content-Length: 9\n\none": "408", chunked + "3\none\n": "408", chunked + "x\n": "400"} {
+		t.Run(want, func(t *testing.T) {
+			t.Parallel()
+			upstream, accept := listen(t)
+			url, _ := startProxyWithin(t, upstream, roomy(), impatient())
+			client := dial(t, url).say(post + sent)
+			if got := accept().rest(); strings.HasSuffix(got, "\n0\n\n") {
+				t.Errorf("the app got a body that looks whole: %q", got)
+			}
+			if got := client.rest(); !strings.HasPrefix(got, "HTTP/1.1 "+want) {
+				t.Errorf("the client got %q", got)
+			}
+		})
+	}
+}
+
+func TestARefusalDoesNotWaitForTheBody(t *testing.T) {
+	t.Parallel()
+	a := overload.DefaultAdaptive()
+	a.MaxBucketSize = 1
+	for limits, closes := range map[proxy.Limits]bool{proxy.DefaultLimits(): false, impatient(): true} {
+		url, limiter := startProxyWithin(t, serve(t, echo), overload.Config{TargetLatency: time.Minute, Controller: a}, limits)
+		limiter.Admit(overload.Normal)
+		client := dial(t, url).say(post + "Content-Length: 9\n\none")
+		if client.hear("HTTP/1.1 503"); closes {
+			client.rest()
+		}
+	}
+}
+
+func TestAClientThatTakesNothingIsDropped(t *testing.T) {
+	t.Parallel()
+	ended := make(chan error, 1)
+	url, _ := startProxyWithin(t, serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		var err error
+		for i, part := 0, make([]byte, 1<<20); i < 1000 && err == nil; i++ {
+			_, err = w.Write(part)
+		}
+		ended <- err
+	}), roomy(), impatient())
+	dial(t, url).say(get)
+	select {
+	case err := <-ended:
+		if err == nil {
+			t.Error("the proxy took a gigabyte that its client did not")
+		}
+	case <-time.After(20 * time.Second):
+		t.Error("the app is still held")
+	}
+}
+
+func TestSlowIsNotStalled(t *testing.T) {
+	t.Parallel()
+	url, _ := startProxyWithin(t, serve(t, func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		time.Sleep(stall + stall/5)
+		_, _ = w.Write(body)
+		w.(http.Flusher).Flush()
+		time.Sleep(stall + stall/5)
+	}), roomy(), impatient())
+	client := dial(t, url).say(post + "Content-Length: 12\n\n")
+	for range 12 {
+		time.Sleep(stall / 10)
+		client.say("a")
+	}
+	client.hear("aaaaaaaaaaaa\n0\n\n")
+}
+
+func TestAnAppThatIgnoresExpectGetsTheBody(t *testing.T) {
+	t.Parallel()
+	upstream, accept := listen(t)
+	url, _ := startProxyWithin(t, upstream, roomy(), proxy.DefaultLimits())
+	client := dial(t, url).say(post + "Expect: 100-continue\nContent-Length: 4\n\n")
+	client.hear("100 Continue\n\n")
+	client.say("body")
+	accept().hear("\n\nbody")
+}
