@@ -30,6 +30,7 @@ type proxyCommand struct {
 	listen, upstream, target, retryAfter string
 	name, controller, priorityHeader     string
 	burst, maxRate, stall                string
+	observe                              bool
 	exempt, high, low                    []string
 	report                               report.ReporterConfig
 }
@@ -40,6 +41,7 @@ func defineProxy(cmd *kingpin.CmdClause, p *program) func(context.Context) error
 	cmd.Flag("upstream", "The app, such as http://127.0.0.1:3000.").PlaceHolder("URL").Required().StringVar(&c.upstream)
 	cmd.Flag("target-latency", "Time within which 90% of requests should be answered, such as 250ms.").PlaceHolder("DURATION").Required().StringVar(&c.target)
 	cmd.Flag("name", "The limiter's name, in metrics and in a target.").Default("default").StringVar(&c.name)
+	cmd.Flag("observe", "Measure and report, count what would have been refused, and refuse nothing.").BoolVar(&c.observe)
 	cmd.Flag("controller", "adaptive or welsh-culler.").Default("adaptive").EnumVar(&c.controller, "adaptive", "welsh-culler")
 	cmd.Flag("initial-tokens", "Requests that an idle app may get at once.").Default("100").StringVar(&c.burst)
 	cmd.Flag("max-rate", "Most requests to admit a second. Default: no limit, or 5000 for welsh-culler.").PlaceHolder("N").StringVar(&c.maxRate)
@@ -86,7 +88,7 @@ func (c *proxyCommand) run(ctx context.Context) error {
 	}
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(limiter)
-	c.logger.Info("Proxying", "listen", listener.Addr().String(), "upstream", upstream.String(), "limiter", c.name, "target_latency", c.target)
+	c.logger.Info("Proxying", "listen", listener.Addr().String(), "upstream", upstream.String(), "limiter", c.name, "target_latency", c.target, "observe", c.observe)
 
 	// Metrics and reports go on until the last request has been answered.
 	drained, done := context.WithCancel(context.WithoutCancel(ctx))
@@ -136,7 +138,7 @@ func (c *proxyCommand) newLimiter() (*overload.Limiter, error) {
 	if err := cmp.Or(targetErr, retryErr, controllerErr, pathsErr); err != nil {
 		return nil, err
 	}
-	config := overload.Config{TargetLatency: target, RetryAfter: retryAfter, Name: c.name, Controller: controller, Paths: paths}
+	config := overload.Config{TargetLatency: target, RetryAfter: retryAfter, Name: c.name, Controller: controller, Paths: paths, Observe: c.observe}
 	if c.priorityHeader != "" {
 		if !regexp.MustCompile(`^[\w-]+$`).MatchString(c.priorityHeader) {
 			return nil, setting.Invalid("--priority-header", c.priorityHeader, "a header's name, such as X-Priority")

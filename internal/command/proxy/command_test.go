@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -68,6 +69,35 @@ func TestTheCommandShedsReportsAndDrains(t *testing.T) {
 	if keys := redis.Client.DBSize(t.Context()).Val(); keys != 0 {
 		t.Errorf("%d keys are left in Redis", keys)
 	}
+}
+
+func TestTheCommandObservesAndEndsAStalledBody(t *testing.T) {
+	addr, web := testenv.FreeAddr(t), testenv.FreeAddr(t)
+	upstream, accept := listen(t)
+	ctx, stop := context.WithCancel(t.Context())
+	var running sync.WaitGroup
+	defer running.Wait()
+	defer stop()
+	running.Go(func() {
+		command(ctx, nil, "--listen="+addr+" --web.listen-address="+web+" --upstream="+upstream+
+			" --target-latency=1m --initial-tokens=1 --observe --stall-timeout=1s")
+	})
+	testenv.Eventually(t, time.Minute, "the proxy", func() bool {
+		status, _ := testenv.Get(t, "http://"+web+"/-/ready")
+		return status == http.StatusOK
+	})
+	// The first request holds the only token, and the second reaches the app all the same.
+	dial(t, addr).say(get)
+	first := accept()
+	first.hear("\n\n")
+	dial(t, addr).say(get)
+	second := accept()
+	second.hear("\n\n")
+	_, _ = first.Close(), second.Close()
+	if _, body := testenv.Get(t, "http://"+web+"/metrics"); !strings.Contains(body, `spillway_overload_would_reject_requests_total{limiter="default",priority="normal"} 1`) {
+		t.Errorf("the metrics count no request that would have been refused:\n%s", body)
+	}
+	dial(t, addr).say(post + "Content-Length: 1\n\n").hear("HTTP/1.1 408")
 }
 
 func TestTheCommandExplainsBadFlags(t *testing.T) {
