@@ -31,6 +31,7 @@ type Limiter struct {
 	now      time.Duration // since epoch; it never runs backwards
 	control  control
 	meter    meter
+	routes   *routeTable // nil if the controller judges all routes alike
 	inFlight int
 	requests [Exempt - Low]struct{ admitted, rejected, wouldReject uint64 }
 }
@@ -40,15 +41,22 @@ type Limiter struct {
 type control interface {
 	admit(now time.Duration, p Priority) (admission, bool)
 	record(now time.Duration, a admission, o Outcome)
+	// pause and resume bracket a time in which a request waits for its client.
+	pause(now time.Duration, a admission)
+	resume(now, paused time.Duration, a *admission)
 	// state brings the control up to now, and describes it.
 	state(now time.Duration) state
 }
 
 // An admission is what a control knows of a request that it admitted.
 type admission struct {
-	at       time.Duration
-	tick     int64
-	degraded bool
+	at time.Duration
+	// tick is the interval in which it last took a token, and firstTick that of its admission.
+	tick, firstTick int64
+	ahead           int // the requests in flight before it
+	degraded        bool
+	// unwanted marks a request that the control refused, and Config.Observe let through.
+	unwanted bool
 }
 
 type state struct {
@@ -76,6 +84,9 @@ func New(c Config) (*Limiter, error) {
 		descs:      newDescs(c.Name),
 		control:    c.Controller.start(c.TargetLatency),
 		meter:      newMeter(c.TargetLatency, c.Observe),
+	}
+	if _, ok := l.control.(*adaptive); ok {
+		l.routes = &routeTable{target: c.TargetLatency}
 	}
 	if c.Now != nil {
 		l.epoch = c.Now()
@@ -107,7 +118,7 @@ func (l *Limiter) Admit(p Priority) (Ticket, bool) {
 	now := l.lock()
 	a, ok := l.control.admit(now, p)
 	if l.observe {
-		a.at, a.degraded = now, false
+		a.at, a.degraded, a.unwanted = now, false, !ok
 	}
 	switch {
 	case ok:
@@ -122,7 +133,7 @@ func (l *Limiter) Admit(p Priority) (Ticket, bool) {
 	l.requests[p-Low].admitted++
 	l.inFlight++
 	l.mu.Unlock()
-	return Ticket{limiter: l, admission: a, hasToken: ok}, true
+	return Ticket{l, a}, true
 }
 
 // An Outcome is how an admitted request ended.
@@ -137,14 +148,15 @@ const (
 	// Abandoned is a request that got no answer: its client left, or the app
 	// could not be reached. It is a sample only if it was late already.
 	Abandoned
+
+	// excused is a late answer or a 503 from a route that gives them whatever the load.
+	excused Outcome = -1
 )
 
 // A Ticket stands for one admitted request. It belongs to one goroutine at a time.
 type Ticket struct {
 	limiter   *Limiter
 	admission admission
-	// hasToken is false for a request that the control refused, under Config.Observe.
-	hasToken bool
 }
 
 // Degraded reports whether the server was overloaded when it admitted the
@@ -160,18 +172,31 @@ func (t *Ticket) Record(o Outcome) {
 	}
 	t.limiter = nil
 	now := l.lock()
-	latency := now - t.admission.at
-	if o == Abandoned && latency > l.target {
-		o = Done
-	}
-	l.inFlight--
-	if t.hasToken {
-		l.control.record(now, t.admission, o)
-	}
-	if o != Abandoned {
-		l.meter.samples.add(sample(latency, l.target, o), l.target)
-	}
+	l.record(now, t.admission, l.outcome(now, t.admission, o))
 	l.mu.Unlock()
+}
+
+// outcome returns what o counts as: a request that was late when it was abandoned is a late answer.
+func (l *Limiter) outcome(now time.Duration, a admission, o Outcome) Outcome {
+	if o == Overloaded || o == Abandoned && now-a.at <= l.target {
+		return o
+	}
+	return Done
+}
+
+// record needs the mutex.
+func (l *Limiter) record(now time.Duration, a admission, o Outcome) {
+	l.inFlight--
+	if !a.unwanted {
+		l.control.record(now, a, o)
+	}
+	switch o {
+	case Abandoned:
+	case excused:
+		l.meter.excused++
+	default:
+		l.meter.samples.add(sample(now-a.at, l.target, o), l.target)
+	}
 }
 
 // sample returns the latency that an answer counts as.

@@ -12,6 +12,7 @@ type meter struct {
 	samples  samples
 	waits    samples // queue times
 	rejected int
+	excused  int  // answers that count as served, but not for their latency
 	waiting  bool // whether requests were in flight at the start
 
 	p90, queueP90 time.Duration
@@ -36,12 +37,12 @@ func (m *meter) advance(now time.Duration, inFlight int) {
 
 func (m *meter) closePeriod(now time.Duration, inFlight int) {
 	s := &m.samples
-	inTime := float64(s.count-s.late) / m.period.Seconds()
+	inTime := float64(s.count-s.late+m.excused) / m.period.Seconds()
 	if full := m.rejected*20 > s.count || s.late >= 5 && overATenth(s.late, s.count); full {
 		served := inTime
 		if m.observe {
 			// With nothing shed, a full server answers everything late, but as fast as it can.
-			served = float64(s.count) / m.period.Seconds()
+			served = float64(s.count+m.excused) / m.period.Seconds()
 		}
 		// Gradually, as the server may have been full for only part of the period.
 		m.proven += (served - m.proven) / 4
@@ -65,9 +66,9 @@ func (m *meter) closePeriod(now time.Duration, inFlight int) {
 	if elapsed >= 2*m.period {
 		m.p90, m.queueP90, m.waiting = 0, 0, inFlight > 0 // The last whole period had no answers.
 	}
-	m.stalled, m.waiting = m.p90 == 0 && m.waiting && inFlight > 0, inFlight > 0
+	m.stalled, m.waiting = m.p90 == 0 && m.excused == 0 && m.waiting && inFlight > 0, inFlight > 0
 	m.start = now - elapsed%m.period
-	m.rejected = 0
+	m.rejected, m.excused = 0, 0
 	s.reset()
 	m.waits.reset()
 }

@@ -24,6 +24,8 @@ func Degraded(ctx context.Context) bool { return ctx.Value(degradedKey{}) != nil
 // A request's latency ends when its handler returns or panics, or earlier when
 // the response starts to stream: at a flush, a hijack, or past 4 KiB. A 503 is
 // recorded as Overloaded; a 502, or a request whose client left, as Abandoned.
+// Time spent waiting for the request's body is no latency. Under the Adaptive
+// controller, a route that is always slow or always answers 503 is no overload.
 func (l *Limiter) Middleware(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		priority, ok := l.paths.lookup(r.URL.Path)
@@ -39,33 +41,75 @@ func (l *Limiter) Middleware(next http.Handler) http.Handler {
 			http.Error(w, "The server is overloaded. Try again shortly.", http.StatusServiceUnavailable)
 			return
 		}
-		if ticket.Degraded() {
-			r = r.WithContext(context.WithValue(r.Context(), degradedKey{}, true))
+		if priority >= Exempt {
+			next.ServeHTTP(w, r)
+			return
 		}
-		rec := &recorder{ResponseWriter: w, ctx: r.Context(), ticket: ticket}
-		defer rec.record()
-		next.ServeHTTP(rec, r)
+		l.serve(next, w, r, ticket.admission)
 	})
+}
+
+// serve runs next for a request that was admitted, and records how it ends.
+func (l *Limiter) serve(next http.Handler, w http.ResponseWriter, r *http.Request, a admission) {
+	rec := &recorder{ResponseWriter: w, limiter: l, ctx: r.Context(), route: routeKeyOf(r.Method, r.URL.Path), request: request{admission: a}}
+	defer rec.record()
+	hasBody := r.Body != nil && r.Body != http.NoBody
+	if !a.degraded && !hasBody {
+		next.ServeHTTP(rec, r)
+		return
+	}
+	ctx := r.Context()
+	if a.degraded {
+		ctx = context.WithValue(ctx, degradedKey{}, true)
+	}
+	inner := r.WithContext(ctx) // A copy, since net/http must find its own Body in r.
+	if hasBody {
+		inner.Body = &upload{ReadCloser: r.Body, limiter: l, request: &rec.request}
+	}
+	// net/http removes the files of r's form, and outer middleware may read its pattern.
+	defer func() { r.MultipartForm, r.Pattern = inner.MultipartForm, inner.Pattern }()
+	next.ServeHTTP(rec, inner)
 }
 
 // A recorder watches a response for the moment that ends its latency.
 type recorder struct {
 	http.ResponseWriter
-	ctx     context.Context
-	ticket  Ticket
-	status  int
-	written int
+	limiter  *Limiter
+	ctx      context.Context
+	route    routeKey
+	request  request
+	status   int
+	written  int
+	recorded bool
 }
 
 func (r *recorder) record() {
+	if r.recorded {
+		return
+	}
+	r.recorded = true
+	o := Done
 	switch {
 	case r.status == http.StatusServiceUnavailable:
-		r.ticket.Record(Overloaded)
+		o = Overloaded
 	case r.status == http.StatusBadGateway, r.ctx.Err() != nil:
-		r.ticket.Record(Abandoned)
-	default:
-		r.ticket.Record(Done)
+		o = Abandoned
 	}
+
+	l := r.limiter
+	now := l.lock()
+	defer l.mu.Unlock()
+	if r.request.waits > 0 {
+		l.unpause(now, &r.request)
+	}
+	r.request.ended = true
+	a := r.request.admission
+	o = l.outcome(now, a, o)
+	declined := r.status >= http.StatusMultipleChoices && r.status < http.StatusInternalServerError
+	if l.routes != nil && o != Abandoned && l.routes.excuses(now, r.route, answer{now - a.at, o, declined}) {
+		o = excused
+	}
+	l.record(now, a, o)
 }
 
 func (r *recorder) WriteHeader(status int) {

@@ -6,8 +6,8 @@ import "time"
 const holdIntervals = 100
 
 // A pacer limits the rate of requests while the app says that it is
-// overloaded. The bucket's size cannot do that: such answers come at once, and
-// return their tokens. It also enforces Adaptive.MaxRate.
+// overloaded. The bucket's size cannot always do that: such answers come at
+// once, and return their tokens. It also enforces Adaptive.MaxRate.
 type pacer struct {
 	Adaptive
 	limited    bool // whether the bucket applies
@@ -70,6 +70,12 @@ func (p *pacer) backOff(now time.Duration, offered, answered, served float64) {
 		p.good, p.best, p.holdUntil = 0, 0, now+holdIntervals*p.Interval
 	}
 	p.setRate(now, offered*min(0.25+served/answered, 0.8))
+}
+
+// standBy lifts the limit and forgets the window, while the ceiling deals with the failures.
+func (p *pacer) standBy(now time.Duration) {
+	p.release(now)
+	p.opened, p.offered, p.served, p.failed = now, 0, 0, 0
 }
 
 func (p *pacer) release(now time.Duration) {

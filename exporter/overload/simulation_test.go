@@ -39,7 +39,7 @@ func TestTheDefaultControllerReachesItsGoals(t *testing.T) {
 		"3x, 15% slow":                  {goodput: 0.8, late: true},
 		"3x, 70% need no slot":          {goodput: 0.9},
 		"cold start, 20% very slow":     {rejected: [2]float64{0, 0.03}, late: true},
-		"3x, app answers 503 when full": {goodput: 0.7, also: func(r websim.Result) bool { return r.Failed < 0.2 }},
+		"3x, app answers 503 when full": {goodput: 0.95, also: func(r websim.Result) bool { return r.Failed < 0.1 }},
 		"3x, a fifth high priority":     {goodput: 0.98, also: func(r websim.Result) bool { return r.RejectedOf[overload.High] <= 0.01 }},
 		"3x, all high priority":         {goodput: 0.95},
 		"1.5x, half low priority":       {goodput: 0.95, also: func(r websim.Result) bool { return r.RejectedOf[overload.Normal] <= 0.01 }},

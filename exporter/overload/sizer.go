@@ -22,6 +22,7 @@ type sizer struct {
 
 	// The window: the evidence for the next decision.
 	samples        samples
+	excusedTime    time.Duration // for which tokens were held beyond the samples
 	opened, first  time.Duration // first is the time of its first answer
 	refused        bool
 	lastRefusal    time.Duration
@@ -62,11 +63,15 @@ func (s *sizer) observe(now, admitted time.Duration, inFlight int) {
 	if s.tail.trigger > 0 && s.tail.futile(admitted, latency.Seconds()) {
 		s.stopShedding()
 	}
+	s.tail.watch(latency.Seconds(), s.target.Seconds())
 	// Slow start: a busy server that answers in time doubles its bucket with each round of answers.
 	if !s.shedding && latency <= s.target && float64(2*inFlight) >= s.size {
 		s.resize(s.size + 1)
 	}
 }
+
+// observeExcused takes a time for which a token was held, but which says nothing of load.
+func (s *sizer) observeExcused(latency time.Duration) { s.excusedTime += latency }
 
 func (s *sizer) decide(now time.Duration) {
 	// A bucket that has become tiny yields few samples, and must not be slow to grow again.
@@ -84,7 +89,7 @@ func (s *sizer) decide(now time.Duration) {
 		s.steer(now)
 	}
 	s.samples.reset()
-	s.opened, s.refused = now, false
+	s.opened, s.refused, s.excusedTime = now, false, 0
 }
 
 func (s *sizer) stopShedding() {
@@ -96,7 +101,7 @@ func (s *sizer) steer(now time.Duration) {
 	target := s.target.Seconds()
 	s.latency = s.samples.mean()
 	seen := load{
-		inFlight: s.samples.sum.Seconds() / max(now-s.first, s.Interval).Seconds(),
+		inFlight: (s.samples.sum + s.excusedTime).Seconds() / max(now-s.first, s.Interval).Seconds(),
 		mean:     s.latency,
 		p90:      s.tail.p90(&s.samples, target),
 	}
@@ -116,8 +121,9 @@ func (s *sizer) steer(now time.Duration) {
 	case now < s.tail.drained:
 		// Only the routes with no queue are answering, so the window looks better than it is.
 	case s.refused:
-		if step < 1.3 {
-			step = math.Sqrt(step) // Near the aim, the difference is mostly noise.
+		// Near the aim, the difference is mostly noise. And behind uploads, a change shows late.
+		if step < 1.3 || s.excusedTime > s.samples.sum/4 {
+			step = math.Sqrt(step)
 		}
 		s.resize(s.size * min(step, 2))
 		s.reconsiderAim(seen)

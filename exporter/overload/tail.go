@@ -13,6 +13,9 @@ type tailWatch struct {
 	answers, stillLate int
 	// usual is a 90th percentile that shedding did not lower.
 	usual float64
+	// least is the fastest late answer since a window had none. A queue grows
+	// from there, where a slow route is as slow at first as later.
+	least float64
 
 	// overdue is the number of requests out of patience before the trial. While
 	// there are many more, the old queue is still there, and a late answer
@@ -30,6 +33,12 @@ func (w *tailWatch) watchBacklog(overdue int, nextTick time.Duration) {
 	}
 }
 
+func (w *tailWatch) watch(latency, target float64) {
+	if latency > target && (w.least == 0 || latency < w.least) {
+		w.least = latency
+	}
+}
+
 // p90 returns the 90th percentile to steer by.
 func (w *tailWatch) p90(s *samples, target float64) float64 {
 	whole := s.percentile(90).Seconds()
@@ -37,8 +46,8 @@ func (w *tailWatch) p90(s *samples, target float64) float64 {
 	common := min(whole, s.percentile(50).Seconds()+0.4*target)
 	switch {
 	case s.late == 0:
-		w.usual *= 0.99
-	case w.trigger == 0 && common <= target && whole > max(3*target, 2*w.usual) && s.late >= 5 && overATenth(s.late, s.count):
+		w.usual, w.least = 0.99*w.usual, 0
+	case w.trigger == 0 && common <= target && whole > max(3*target, 2*w.usual, 1.5*w.least) && s.late >= 5 && overATenth(s.late, s.count):
 		w.trigger, w.answers, w.stillLate = whole, 0, 0
 	}
 	if w.trigger > 0 {

@@ -95,6 +95,10 @@ func (w *welshCuller) record(now time.Duration, a admission, o Outcome) {
 	}
 }
 
+// The bucket limits a rate, so a request that waits for its client holds nothing.
+func (*welshCuller) pause(time.Duration, admission)                  {}
+func (*welshCuller) resume(time.Duration, time.Duration, *admission) {}
+
 // advance does what a timer would have done since the last call.
 func (w *welshCuller) advance(now time.Duration) {
 	if now-w.opened < w.Timeout {

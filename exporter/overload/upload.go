@@ -1,0 +1,66 @@
+package overload
+
+import (
+	"io"
+	"time"
+)
+
+// An upload is a request's body. While the handler waits for it, the request
+// is the client's burden: it is not in flight, and its latency stands still.
+type upload struct {
+	io.ReadCloser
+	limiter *Limiter
+	request *request
+}
+
+func (u *upload) Read(p []byte) (int, error) {
+	u.limiter.pause(u.request)
+	defer u.limiter.resume(u.request)
+	return u.ReadCloser.Read(p)
+}
+
+// Close can wait too, since net/http reads what is left of the body.
+func (u *upload) Close() error {
+	u.limiter.pause(u.request)
+	defer u.limiter.resume(u.request)
+	return u.ReadCloser.Close()
+}
+
+// A request is one that the middleware admitted. A reverse proxy reads the body
+// in a goroutine of its own, so the Limiter's mutex guards these fields.
+type request struct {
+	admission admission
+	ended     bool
+	waits     int // calls that wait for the client now
+	pausedAt  time.Duration
+}
+
+func (l *Limiter) pause(r *request) {
+	now := l.lock()
+	defer l.mu.Unlock()
+	if r.waits++; r.waits > 1 || r.ended {
+		return
+	}
+	r.pausedAt = now
+	l.inFlight--
+	if !r.admission.unwanted {
+		l.control.pause(now, r.admission)
+	}
+}
+
+func (l *Limiter) resume(r *request) {
+	now := l.lock()
+	defer l.mu.Unlock()
+	if r.waits--; r.waits == 0 && !r.ended {
+		l.unpause(now, r)
+	}
+}
+
+// unpause needs the mutex.
+func (l *Limiter) unpause(now time.Duration, r *request) {
+	r.admission.at += now - r.pausedAt
+	l.inFlight++
+	if !r.admission.unwanted {
+		l.control.resume(now, now-r.pausedAt, &r.admission)
+	}
+}
