@@ -64,7 +64,7 @@ func (l *Limiter) serve(next http.Handler, w http.ResponseWriter, r *http.Reques
 	}
 	inner := r.WithContext(ctx) // A copy, since net/http must find its own Body in r.
 	if hasBody {
-		inner.Body = &upload{ReadCloser: r.Body, limiter: l, request: &rec.request}
+		inner.Body = &upload{ReadCloser: r.Body, limiter: l, request: &rec.request, outer: r, inner: inner}
 	}
 	// net/http removes the files of r's form, and outer middleware may read its pattern.
 	defer func() { r.MultipartForm, r.Pattern = inner.MultipartForm, inner.Pattern }()

@@ -1,9 +1,11 @@
 package overload_test
 
 import (
+	"bufio"
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -89,6 +91,22 @@ func TestWhatAResponseCountsAs(t *testing.T) {
 				expect(t, l, "in_flight_requests", 0)
 			})
 		})
+	}
+}
+
+func TestAHandlerGetsTheBodyAndItsTrailers(t *testing.T) {
+	r, err := http.ReadRequest(bufio.NewReader(strings.NewReader("POST /a HTTP/1.1\r\nHost: a\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nhi\r\n0\r\nSum: 7\r\n\r\n")))
+	if err != nil {
+		t.Fatal(err)
+	}
+	mux, got := http.NewServeMux(), ""
+	mux.HandleFunc("/{name}", func(_ http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		got = string(body) + r.Trailer.Get("Sum")
+	})
+	newLimiter(t, overload.Config{}).Middleware(mux).ServeHTTP(httptest.NewRecorder(), r)
+	if got != "hi7" || r.Pattern != "/{name}" {
+		t.Errorf("the handler got %q, and the pattern is %q", got, r.Pattern)
 	}
 }
 

@@ -1,7 +1,9 @@
 package overload
 
 import (
+	"errors"
 	"io"
+	"net/http"
 	"time"
 )
 
@@ -11,12 +13,18 @@ type upload struct {
 	io.ReadCloser
 	limiter *Limiter
 	request *request
+	// inner is the copy of outer that the handler got.
+	outer, inner *http.Request
 }
 
 func (u *upload) Read(p []byte) (int, error) {
 	u.limiter.pause(u.request)
 	defer u.limiter.resume(u.request)
-	return u.ReadCloser.Read(p)
+	n, err := u.ReadCloser.Read(p)
+	if errors.Is(err, io.EOF) && u.inner.Trailer == nil && u.outer.Trailer != nil {
+		u.inner.Trailer = u.outer.Trailer // net/http gives trailers that were not announced only to its own request.
+	}
+	return n, err
 }
 
 // Close can wait too, since net/http reads what is left of the body.
