@@ -4,6 +4,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/spillway/spillway/internal/base/metric"
+	"github.com/spillway/spillway/internal/base/sizing"
 	"github.com/spillway/spillway/internal/model"
 )
 
@@ -11,6 +12,7 @@ import (
 type estimateFamilies struct {
 	info, needed, jobTime, arrivals, workerSlots, load, backlog, boot metric.Family
 	onTime, objective, headroom, limit, nextBurst, burstWorkers       metric.Family
+	requests, workerRequests                                          metric.Family
 }
 
 func newEstimateFamilies() (f estimateFamilies) {
@@ -23,6 +25,8 @@ func newEstimateFamilies() (f estimateFamilies) {
 	f.load = target("spillway_target_load_slots", "Estimate of the slots that arriving jobs keep busy.")
 	f.backlog = target("spillway_target_backlog_slots", "Estimate of the further slots that waiting jobs need.")
 	f.boot = target("spillway_target_boot_seconds", "Time from a rise of the count to a new worker's first sign of life.")
+	f.requests = target("spillway_target_arriving_requests_per_second", "Requests that reach a limiter's target, refused ones included.")
+	f.workerRequests = target("spillway_target_worker_capacity_requests_per_second", "Requests that one worker of a limiter's target is known to serve.")
 
 	f.onTime = target("spillway_target_on_time_ratio", "Estimate of the share of the last hour's jobs that started within their threshold.")
 	f.objective = target("spillway_target_on_time_objective_ratio", "The share that is promised, by on_time.")
@@ -33,46 +37,50 @@ func newEstimateFamilies() (f estimateFamilies) {
 	return f
 }
 
-func (f *estimateFamilies) collect(ch chan<- prometheus.Metric, t *poolView, e model.Estimate) {
-	ch <- f.info.Of(1, t.Name, string(e.Basis))
+func (f *estimateFamilies) collect(ch chan<- prometheus.Metric, name string, t sizing.Target, e model.Estimate) {
+	ch <- f.info.Of(1, name, string(e.Basis))
 	if e.BootSeconds > 0 {
-		ch <- f.boot.Of(e.BootSeconds, t.Name)
+		ch <- f.boot.Of(e.BootSeconds, name)
 	}
-	if !t.sizing.SizedByModel {
+	if !t.SizedByModel {
 		return
 	}
 	if e.Known {
-		ch <- f.needed.Of(float64(e.Workers), t.Name)
+		ch <- f.needed.Of(float64(e.Workers), name)
 	}
 	if e.JobSeconds > 0 {
-		ch <- f.jobTime.Of(e.JobSeconds, t.Name)
+		ch <- f.jobTime.Of(e.JobSeconds, name)
 	}
 	if rate, known := e.ArrivalRate(); known {
-		ch <- f.arrivals.Of(rate, t.Name)
+		ch <- f.arrivals.Of(rate, name)
 	}
 	if e.SlotsPerWorker > 0 {
-		ch <- f.workerSlots.Of(e.SlotsPerWorker, t.Name)
+		ch <- f.workerSlots.Of(e.SlotsPerWorker, name)
 	}
 	if e.LoadKnown {
-		ch <- f.load.Of(e.LoadSlots, t.Name)
-		ch <- f.backlog.Of(e.BacklogSlots, t.Name)
+		ch <- f.load.Of(e.LoadSlots, name)
+		ch <- f.backlog.Of(e.BacklogSlots, name)
 	}
-	f.collectPromise(ch, t, e)
+	if e.RequestsPerWorker > 0 {
+		ch <- f.requests.Of(e.RequestsPerSecond, name)
+		ch <- f.workerRequests.Of(e.RequestsPerWorker, name)
+	}
+	f.collectPromise(ch, name, t, e)
 }
 
-func (f *estimateFamilies) collectPromise(ch chan<- prometheus.Metric, t *poolView, e model.Estimate) {
+func (f *estimateFamilies) collectPromise(ch chan<- prometheus.Metric, name string, t sizing.Target, e model.Estimate) {
 	if e.HeadroomWorkers > 0 {
-		ch <- f.headroom.Of(float64(e.HeadroomWorkers), t.Name)
+		ch <- f.headroom.Of(float64(e.HeadroomWorkers), name)
 	}
 	if e.OnTimeKnown {
-		ch <- f.onTime.Of(e.OnTime, t.Name)
-		ch <- f.objective.Of(t.sizing.OnTime, t.Name)
+		ch <- f.onTime.Of(e.OnTime, name)
+		ch <- f.objective.Of(t.OnTime, name)
 	}
 	if e.Limit != "" {
-		ch <- f.limit.Of(float64(e.LimitWorkers), t.Name, string(e.Limit))
+		ch <- f.limit.Of(float64(e.LimitWorkers), name, string(e.Limit))
 	}
 	if e.NextBurst > 0 {
-		ch <- f.nextBurst.Of(e.NextBurst, t.Name)
-		ch <- f.burstWorkers.Of(float64(e.BurstWorkers), t.Name)
+		ch <- f.nextBurst.Of(e.NextBurst, name)
+		ch <- f.burstWorkers.Of(float64(e.BurstWorkers), name)
 	}
 }

@@ -50,6 +50,11 @@ func (e *Exporter) Configure(cfg sizing.Config) {
 	for _, r := range e.readers {
 		r.lifetime, r.pollInterval, r.settings = cfg.Lifetime, cfg.PollInterval, cfg.Sources[r.name]
 		r.census.configure(r.settings, cfg)
+		for name, t := range cfg.Targets {
+			if t.Limiter != "" && t.Source == r.name {
+				r.webPools = append(r.webPools, webPool{name, t})
+			}
+		}
 	}
 }
 
@@ -66,6 +71,7 @@ func (e *Exporter) Observe(ctx context.Context) (prometheus.Collector, map[strin
 	if ctx.Err() != context.Canceled { // Shutting down is no outage of the sources.
 		for i, res := range results {
 			e.models.feed(e.readers[i].census.pools, res)
+			e.models.feedWeb(res, e.readers[i].census.count)
 		}
 	}
 	return e.publish(results)

@@ -87,6 +87,9 @@ func (r *reading) Collect(ch chan<- prometheus.Metric) {
 		}
 		r.collectQueues(ch, res)
 		r.collectTargets(ch, res)
+		for _, p := range res.webPools {
+			r.estimate.collect(ch, p.name, p.sizing, r.models.estimate(p.name, res.at))
+		}
 		for _, m := range res.snapshot.Metrics {
 			ch <- m
 		}
@@ -144,7 +147,7 @@ func (r *reading) collectTargets(ch chan<- prometheus.Metric, res result) {
 		}
 		if t.sized {
 			r.collectObjectives(ch, t)
-			r.estimate.collect(ch, t, r.models.estimate(t.Name, res.at))
+			r.estimate.collect(ch, t.Name, t.sizing, r.models.estimate(t.Name, res.at))
 		}
 	}
 }

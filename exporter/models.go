@@ -18,6 +18,9 @@ type models struct {
 type modelled struct {
 	model    model.Model
 	estimate model.Estimate
+	// A limiter's target has web in place of model, and the reports that it was last fed.
+	web     model.Web
+	reports replicaReports
 	// expires is when the estimate is too old to publish. It is zero if there is none.
 	expires time.Time
 }
@@ -43,9 +46,37 @@ func (m *models) feed(pools []*pool, res result) {
 		o := res.tally.targets[i].observation
 		o.At, o.Interval = res.at, res.period.Seconds()
 		target.model, target.estimate = model.Step(target.model, o)
-		target.expires = res.at.Add(3*res.period + time.Minute)
+		target.expires = res.expiry()
 	}
 }
+
+// feedWeb does the same for the targets of its limiters.
+func (m *models) feedWeb(res result, count func(target string) (int, bool)) {
+	if len(res.webPools) == 0 {
+		return
+	}
+	limiters := readLimiters(res.snapshot.Metrics)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, p := range res.webPools {
+		target, reports := m.entry(p.name), limiters[p.sizing.Limiter]
+		if res.err != nil || len(reports) == 0 {
+			target.estimate = model.Estimate{Basis: model.Learning}
+			continue
+		}
+		if res.at.Equal(target.web.At) && !target.expires.IsZero() {
+			continue
+		}
+		o := reports.observe(target.reports)
+		o.At, o.Interval, o.OnTime, o.MaxWorkers = res.at, res.period.Seconds(), p.sizing.OnTime, p.sizing.MaxWorkers
+		o.Count, o.CountKnown = count(p.name)
+		target.web, target.estimate = model.StepWeb(target.web, o)
+		target.reports, target.expires = reports, res.expiry()
+	}
+}
+
+// expiry returns when an estimate that was made from the result is too old to publish.
+func (res result) expiry() time.Time { return res.at.Add(3*res.period + time.Minute) }
 
 func (m *models) entry(target string) *modelled {
 	if m.byTarget == nil {
@@ -72,7 +103,9 @@ type learned struct {
 	// Source and Pool say what it was learned from.
 	Source     string           `json:"source"`
 	Pool       string           `json:"pool"`
-	Model      model.Model      `json:"model"`
+	Model      model.Model      `json:"model,omitzero"`
+	Limiter    string           `json:"limiter,omitempty"`
+	Web        model.Web        `json:"web,omitzero"`
 	Unserved   map[string]int64 `json:"unserved,omitempty"`
 	Strangers  strangers        `json:"strangers,omitempty"`
 	SawRunning bool             `json:"saw_running,omitzero"`
@@ -82,7 +115,13 @@ type learned struct {
 func (e *Exporter) Checkpoint() ([]byte, error) {
 	all := map[string]learned{}
 	e.eachSizedPool(func(c *census, p *pool, m *modelled) {
-		all[p.Name] = learned{p.Source, p.sizing.Pool, m.model, maps.Clone(p.unserved), maps.Clone(p.strangers), c.sawRunning}
+		all[p.Name] = learned{
+			Source: p.Source, Pool: p.sizing.Pool, Model: m.model,
+			Unserved: maps.Clone(p.unserved), Strangers: maps.Clone(p.strangers), SawRunning: c.sawRunning,
+		}
+	})
+	e.eachWebPool(func(p webPool, m *modelled) {
+		all[p.name] = learned{Source: p.sizing.Source, Pool: p.sizing.Pool, Limiter: p.sizing.Limiter, Web: m.web}
 	})
 	return json.Marshal(all)
 }
@@ -99,7 +138,22 @@ func (e *Exporter) Restore(checkpoint []byte) error {
 			maps.Copy(p.strangers, l.Strangers)
 		}
 	})
+	e.eachWebPool(func(p webPool, m *modelled) {
+		if l := all[p.name]; l.Source == p.sizing.Source && l.Pool == p.sizing.Pool && l.Limiter == p.sizing.Limiter {
+			m.web = l.Web
+		}
+	})
 	return nil
+}
+
+func (e *Exporter) eachWebPool(visit func(webPool, *modelled)) {
+	e.models.mu.Lock()
+	defer e.models.mu.Unlock()
+	for _, r := range e.readers {
+		for _, p := range r.webPools {
+			visit(p, e.models.entry(p.name))
+		}
+	}
 }
 
 func (e *Exporter) eachSizedPool(visit func(*census, *pool, *modelled)) {

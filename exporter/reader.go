@@ -31,6 +31,8 @@ type result struct {
 	err      error
 	snapshot Snapshot
 	tally    tally
+	// webPools are the source's, whatever the read gave.
+	webPools []webPool
 
 	// period is the time that is expected between two results.
 	period time.Duration
@@ -52,6 +54,7 @@ type reader struct {
 	pollInterval time.Duration
 	settings     sizing.Source
 	census       *census
+	webPools     []webPool
 
 	mu     sync.Mutex
 	flight *flight
@@ -84,7 +87,7 @@ func (r *reader) start(ctx context.Context) (wait func() result) {
 	}
 	usable := last.err == nil && !last.at.IsZero() && age <= period+3*last.took+2*r.pollInterval+time.Second
 	finish := func(res result) result {
-		res.source, res.period = r.name, max(period, res.took)+r.pollInterval
+		res.source, res.period, res.webPools = r.name, max(period, res.took)+r.pollInterval, r.webPools
 		return res
 	}
 	reuse := func(slow bool) result {

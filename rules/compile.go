@@ -58,7 +58,7 @@ func compile(file string, opts Options) ([]*rule, error) {
 				return nil, fmt.Errorf("rule %s%s: %w", r.Record, r.Alert, err)
 			}
 			all = append(all, &rule{
-				Rule: r, id: fmt.Sprint(r.Record, r.Alert, " ", r.Labels["policy"], " ", r.Labels["spillway_action"]),
+				Rule: r, id: fmt.Sprint(r.Record, r.Alert, " ", r.Labels["policy"], " ", r.Labels["spillway_action"], r.Labels["reason"]),
 				reads: reads(expr), parsed: expr, prunable: prunable(expr), timeless: timeless(expr),
 			})
 		}

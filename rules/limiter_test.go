@@ -140,7 +140,7 @@ func TestALimiterScalesItsPool(t *testing.T) {
 		load   []traffic
 		want   []int
 	}{
-		{"step stays up while the traffic lasts", step, []traffic{calm, spike}, []int{1, 2, 3}},
+		{"step goes on to under 80% busy, and stays there", step, []traffic{calm, spike}, []int{1, 2, 3, 4}},
 		{"step comes down one at a time", step, []traffic{calm, {3 * time.Minute, 265}, after}, []int{1, 2, 3, 2, 1}},
 		{"rate goes to the needed count and back", rate, []traffic{calm, spike, after}, []int{1, 4, 1}},
 		{"traffic just over one process does not flap", rate, []traffic{calm, {6 * time.Minute, 115}}, []int{1, 2}},

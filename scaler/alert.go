@@ -65,7 +65,7 @@ func describe(labels map[string]string) string {
 	case "SpillwayScaleDown/rate":
 		return "the load, or the maximum, calls for fewer workers"
 	case "SpillwayScaleUp/limiter":
-		return "the limiter is shedding, or is above its latency target"
+		return "the traffic, its latency or its queue time calls for more processes"
 	case "SpillwayScaleDown/limiter":
 		return "the traffic fits in fewer processes"
 	case "SpillwayScaleToFloor/":

@@ -32,6 +32,8 @@ type Policy struct {
 	NoDataWorkers   int                      `yaml:"no_data_workers"`
 	LongJob         time.Duration            `yaml:"long_job"`
 	LongJobMaxHold  time.Duration            `yaml:"long_job_max_hold"`
+	// QueueTimeThreshold is the wait before the app above which a limiter's target grows. 0 means none.
+	QueueTimeThreshold time.Duration `yaml:"queue_time_threshold"`
 
 	// For kind step.
 	RestoredThreshold    time.Duration `yaml:"restored_threshold"`
@@ -77,6 +79,7 @@ func (p Policy) Validate() error {
 		{p.AlertInterval >= 0, setting.Invalid("alert_interval", p.AlertInterval, notNegative)},
 		{p.LongJob >= 0, setting.Invalid("long_job", p.LongJob, notNegative)},
 		{p.LongJobMaxHold >= 0, setting.Invalid("long_job_max_hold", p.LongJobMaxHold, notNegative)},
+		{p.QueueTimeThreshold >= 0, setting.Invalid("queue_time_threshold", p.QueueTimeThreshold, notNegative)},
 		{count(p.MaxWorkers), setting.Invalid("max_workers", p.MaxWorkers, aCount)},
 		{count(p.NoDataWorkers), setting.Invalid("no_data_workers", p.NoDataWorkers, aCount)},
 		{p.MaxWorkers == 0 || p.NoDataWorkers <= p.MaxWorkers, setting.Invalid("no_data_workers", p.NoDataWorkers, "at most max_workers")},
@@ -133,6 +136,8 @@ func newPolicyGauges() []policyGauge {
 			func(p Policy) (float64, bool) { return p.LatencyThreshold.Seconds(), true }),
 		gauge("spillway_target_restored_threshold_seconds", "Latency at or below which an event ends.",
 			func(p Policy) (float64, bool) { return p.RestoredThreshold.Seconds(), p.Kind == policyStep }),
+		gauge("spillway_target_queue_time_threshold_seconds", "Wait before the app above which a limiter's target grows.",
+			func(p Policy) (float64, bool) { return p.QueueTimeThreshold.Seconds(), p.QueueTimeThreshold > 0 }),
 		gauge("spillway_target_alert_interval_seconds", "Time between steps.",
 			func(p Policy) (float64, bool) { return p.AlertInterval.Seconds(), true }),
 		gauge("spillway_target_max_additional_workers", "Most workers that an event adds to the baseline.",

@@ -17,6 +17,9 @@ type Estimate struct {
 	LoadSlots, BacklogSlots float64
 	LoadKnown               bool
 
+	// RequestsPerSecond reach a web pool, and one of its workers can serve RequestsPerWorker, or 0 if that is not known.
+	RequestsPerSecond, RequestsPerWorker float64
+
 	// HeadroomWorkers is the part of Workers that is kept for jobs that have not come yet.
 	HeadroomWorkers int
 	// BootSeconds is the time from a rise of the count to a new worker's first sign of
@@ -50,6 +53,8 @@ const (
 	Idle Basis = "idle"
 	// Load is sized for the jobs that arrive.
 	Load Basis = "load"
+	// Rising is sized for the requests that a web pool expects by the time a new worker is up.
+	Rising Basis = "rising"
 	// Backlog is sized for jobs that are late, or about to be.
 	Backlog Basis = "backlog"
 	// Deadline is sized to start a patient backlog by its threshold.

@@ -46,7 +46,7 @@ tests:
       - {series: 'spillway_overload_requests_total{limiter="api", instance="a", priority="normal", outcome="rejected"}', values: '0+10x12'}
       - {series: 'spillway_overload_latency_p90_seconds{limiter="api", instance="a"}', values: '0.1x12'}
       - {series: 'spillway_overload_latency_target_seconds{limiter="api", instance="a"}', values: '0.1x12'}
-      - {series: 'spillway_overload_capacity_requests_per_second{limiter="api", instance="a"}', values: '100x12'}
+      - {series: 'spillway_overload_capacity_requests_per_second{limiter="api", instance="a"}', values: '125x12'}
       - {series: 'spillway_overload_requests_total{limiter="admin", instance="a", priority="normal", outcome="admitted"}', values: '0+100x12'}
       - {series: 'spillway_overload_requests_total{limiter="admin", instance="a", priority="normal", outcome="rejected"}', values: '0+900x12'}
       - {series: 'spillway_overload_latency_p90_seconds{limiter="admin", instance="a"}', values: '0.05x12'}
@@ -451,3 +451,88 @@ tests:
           - exp_labels: {target: web, revision: "7", policy: limiter, spillway_action: scale_down}
             exp_annotations: {summary: Remove workers., workers: "1", measured_at: "70.000"}
       - {eval_time: 80s, alertname: SpillwayScaleDown, exp_alerts: []}
+
+  - name: with no model, over 80% of the capacity adds a process once latency has risen
+    interval: 10s
+    input_series:
+      - {series: 'spillway_target_policy_info{target="web", policy="rate", signal="limiter"}', values: '1x12'}
+      - {series: 'spillway_target_limiter_info{target="web", limiter="api"}', values: '1x12'}
+      - {series: 'spillway_target_revision{target="web"}', values: '7x12'}
+      - {series: 'spillway_target_held{target="web"}', values: '0x12'}
+      - {series: 'spillway_target_workers{target="web"}', values: '1x12'}
+      - {series: 'spillway_target_min_workers{target="web"}', values: '1x12'}
+      - {series: 'spillway_target_max_workers{target="web"}', values: '10x12'}
+      - {series: 'spillway_target_alert_interval_seconds{target="web"}', values: '60x12'}
+      - {series: 'spillway_target_last_scale_up_timestamp_seconds{target="web"}', values: '-1000+0x12'}
+      - {series: 'spillway_target_last_action_timestamp_seconds{target="web"}', values: '-1000+0x12'}
+      - {series: 'spillway_overload_requests_total{limiter="api", instance="a", priority="normal", outcome="admitted"}', values: '0+850x12'}
+      - {series: 'spillway_overload_requests_total{limiter="api", instance="a", priority="normal", outcome="rejected"}', values: '0x12'}
+      - {series: 'spillway_overload_latency_p90_seconds{limiter="api", instance="a"}', values: '0.04x4 0.06x7'}
+      - {series: 'spillway_overload_latency_target_seconds{limiter="api", instance="a"}', values: '0.1x12'}
+      - {series: 'spillway_overload_capacity_requests_per_second{limiter="api", instance="a"}', values: '100x12'}
+    alert_rule_test:
+      - {eval_time: 50s, alertname: SpillwayScaleUp, exp_alerts: []}
+      - eval_time: 60s
+        alertname: SpillwayScaleUp
+        exp_alerts:
+          - exp_labels: {target: web, revision: "7", policy: limiter, spillway_action: scale_up}
+            exp_annotations: {summary: Add workers., workers: "2"}
+
+  - name: with no model, capacity is remembered when the replicas forget it
+    interval: 10s
+    input_series:
+      - {series: 'spillway_target_policy_info{target="web", policy="rate", signal="limiter"}', values: '1x12'}
+      - {series: 'spillway_target_limiter_info{target="web", limiter="api"}', values: '1x12'}
+      - {series: 'spillway_target_revision{target="web"}', values: '7x12'}
+      - {series: 'spillway_target_held{target="web"}', values: '0x12'}
+      - {series: 'spillway_target_workers{target="web"}', values: '2x12'}
+      - {series: 'spillway_target_min_workers{target="web"}', values: '1x12'}
+      - {series: 'spillway_target_max_workers{target="web"}', values: '10x12'}
+      - {series: 'spillway_target_alert_interval_seconds{target="web"}', values: '60x12'}
+      - {series: 'spillway_target_last_scale_up_timestamp_seconds{target="web"}', values: '-1000+0x12'}
+      - {series: 'spillway_target_last_action_timestamp_seconds{target="web"}', values: '-1000+0x12'}
+      - {series: 'spillway_overload_requests_total{limiter="api", instance="a", priority="normal", outcome="admitted"}', values: '0+300x12'}
+      - {series: 'spillway_overload_requests_total{limiter="api", instance="a", priority="normal", outcome="rejected"}', values: '0x12'}
+      - {series: 'spillway_overload_latency_p90_seconds{limiter="api", instance="a"}', values: '0.06x12'}
+      - {series: 'spillway_overload_latency_target_seconds{limiter="api", instance="a"}', values: '0.1x12'}
+      - {series: 'spillway_overload_capacity_requests_per_second{limiter="api", instance="a"}', values: '100x2 32x9'}
+      - {series: 'spillway_overload_requests_total{limiter="api", instance="b", priority="normal", outcome="admitted"}', values: '0+300x12'}
+      - {series: 'spillway_overload_requests_total{limiter="api", instance="b", priority="normal", outcome="rejected"}', values: '0x12'}
+      - {series: 'spillway_overload_latency_p90_seconds{limiter="api", instance="b"}', values: '0.06x12'}
+      - {series: 'spillway_overload_latency_target_seconds{limiter="api", instance="b"}', values: '0.1x12'}
+      - {series: 'spillway_overload_capacity_requests_per_second{limiter="api", instance="b"}', values: '100x2 32x9'}
+    alert_rule_test:
+      - {eval_time: 60s, alertname: SpillwayScaleUp, exp_alerts: []}
+      - eval_time: 100s
+        alertname: SpillwayScaleDown
+        exp_alerts:
+          - exp_labels: {target: web, revision: "7", policy: limiter, spillway_action: scale_down}
+            exp_annotations: {summary: Remove workers., workers: "1", measured_at: "100.000"}
+
+  - name: 10s of queue time above its threshold adds a process
+    interval: 10s
+    input_series:
+      - {series: 'spillway_target_policy_info{target="web", policy="rate", signal="limiter"}', values: '1x12'}
+      - {series: 'spillway_target_limiter_info{target="web", limiter="api"}', values: '1x12'}
+      - {series: 'spillway_target_revision{target="web"}', values: '7x12'}
+      - {series: 'spillway_target_held{target="web"}', values: '0x12'}
+      - {series: 'spillway_target_workers{target="web"}', values: '1x12'}
+      - {series: 'spillway_target_min_workers{target="web"}', values: '1x12'}
+      - {series: 'spillway_target_max_workers{target="web"}', values: '10x12'}
+      - {series: 'spillway_target_alert_interval_seconds{target="web"}', values: '60x12'}
+      - {series: 'spillway_target_last_scale_up_timestamp_seconds{target="web"}', values: '-1000+0x12'}
+      - {series: 'spillway_target_last_action_timestamp_seconds{target="web"}', values: '-1000+0x12'}
+      - {series: 'spillway_overload_requests_total{limiter="api", instance="a", priority="normal", outcome="admitted"}', values: '0+500x12'}
+      - {series: 'spillway_overload_requests_total{limiter="api", instance="a", priority="normal", outcome="rejected"}', values: '0x12'}
+      - {series: 'spillway_overload_latency_p90_seconds{limiter="api", instance="a"}', values: '0.04x12'}
+      - {series: 'spillway_overload_latency_target_seconds{limiter="api", instance="a"}', values: '0.1x12'}
+      - {series: 'spillway_overload_capacity_requests_per_second{limiter="api", instance="a"}', values: '100x12'}
+      - {series: 'spillway_target_queue_time_threshold_seconds{target="web"}', values: '0.1x12'}
+      - {series: 'spillway_overload_queue_time_p90_seconds{limiter="api", instance="a"}', values: '0.1x4 0.2x7'}
+    alert_rule_test:
+      - {eval_time: 50s, alertname: SpillwayScaleUp, exp_alerts: []}
+      - eval_time: 60s
+        alertname: SpillwayScaleUp
+        exp_alerts:
+          - exp_labels: {target: web, revision: "7", policy: limiter, spillway_action: scale_up}
+            exp_annotations: {summary: Add workers., workers: "2"}

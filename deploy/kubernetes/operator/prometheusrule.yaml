@@ -311,16 +311,6 @@ spec:
               target:spillway_limiter:info * on (limiter) group_left () sum by (limiter) (limiter:spillway_overload_requests:rate)
             )
 
-        # What one process can serve. They are alike, so the best evidence holds for all.
-        - record: target:spillway_capacity_requests_per_second:max
-          labels:
-            policy: limiter
-          expr: |
-            max by (target) (
-              target:spillway_limiter:info * on (limiter) group_left ()
-              clamp_min(max by (limiter) (spillway_overload_capacity_requests_per_second), 0.001)
-            )
-
         # 1 while over 1% of the traffic is rejected, or half the replicas are above
         # their latency target. Otherwise 0.
         - record: target:spillway_overloaded:bool
@@ -348,42 +338,158 @@ spec:
             (target:spillway_overloaded:timestamp_seconds or target:spillway_overloaded:bool * time())
             and target:spillway_overloaded:bool == 1
 
-        # The count to grow to, after 20s of overload: longer than one scrape at 15s.
-        #
-        # Kind rate goes to the count that would be 80% busy, but to no more than four
-        # times the replicas that run, as capacity is unknown in a stall. Otherwise
-        # one process is added, an alert interval after the last addition.
-        - record: target:spillway_limiter_grow_to:workers
+        # What one process can serve. They are alike, so the best evidence holds for all. The
+        # rule remembers it through a deploy, until 20s of overload disprove it.
+        - record: target:spillway_capacity_requests_per_second:max
           labels:
             policy: limiter
           expr: |
-            (
-              (
-                ceil(target:spillway_offered_requests:rate / target:spillway_capacity_requests_per_second:max / 0.8)
-                  < 4 * target:spillway_replicas:count
-                or 4 * target:spillway_replicas:count
-              ) > on (target) max by (target) (spillway_target_workers)
-              and on (target) spillway_target_policy_info{policy="rate"}
-              and on (target) time() - max by (target) (spillway_target_last_scale_up_timestamp_seconds) >= 20
-              or on (target) max by (target) (spillway_target_workers) + 1
-              and on (target) time() - max by (target) (spillway_target_last_scale_up_timestamp_seconds)
-                >= clamp_min(max by (target) (spillway_target_alert_interval_seconds), 20)
+            max by (target) (
+              target:spillway_limiter:info * on (limiter) group_left ()
+              clamp_min(max by (limiter) (spillway_overload_capacity_requests_per_second), 0.001)
+              or target:spillway_capacity_requests_per_second:max and on (target) target:spillway_limiter:info
+                unless time() - target:spillway_overloaded:timestamp_seconds >= 20
             )
-            and on (target) time() - target:spillway_overloaded:timestamp_seconds >= 20
 
-        # The count to shrink to. A limiter at work keeps latency low, so latency is no
-        # evidence: the last minute's peak traffic must leave that count under 70%
-        # busy. The gap to 80% prevents flapping. Every process must be reporting, or
-        # some of the traffic is unseen. It is never 0, from which no request could
-        # wake the target. Kind step removes one process at a time.
-        - record: target:spillway_limiter_fit:workers
+        # The count that the last minute's peak traffic would leave 70% busy. It is never 0, from
+        # which no request could wake the target.
+        - record: target:spillway_limiter_peak:workers
           labels:
             policy: limiter
           expr: |
             clamp_min(ceil(max_over_time(target:spillway_offered_requests:rate[1m]) / target:spillway_capacity_requests_per_second:max / 0.7), 1)
-            and target:spillway_offered_requests:rate offset 1m
-            and target:spillway_overloaded:bool == 0
-            and avg_over_time(target:spillway_overloaded:bool[1m]) <= 0.25
+
+        # Where no exporter models the target, as with "source: external": since when the traffic
+        # has been over 80% of the capacity. That is only a lower bound while answers are quick,
+        # so p90 must be above half its target too.
+        - record: target:spillway_strained:timestamp_seconds
+          labels:
+            policy: limiter
+          expr: |
+            (target:spillway_strained:timestamp_seconds or target:spillway_replicas:count * 0 + time())
+            and on (target) target:spillway_offered_requests:rate / target:spillway_capacity_requests_per_second:max / 0.8
+              > on (target) max by (target) (spillway_target_workers)
+            and on (target) target:spillway_limiter:info * on (limiter) group_left ()
+              avg by (limiter) (spillway_overload_latency_p90_seconds / spillway_overload_latency_target_seconds) > 0.5
+            unless on (target) spillway_target_sizing_info{basis!="no_count"}
+
+        # Since when the replicas' median queue time has been above queue_time_threshold.
+        - record: target:spillway_queued:timestamp_seconds
+          labels:
+            policy: limiter
+          expr: |
+            (target:spillway_queued:timestamp_seconds or target:spillway_replicas:count * 0 + time())
+            and on (target) max by (target) (spillway_target_queue_time_threshold_seconds) < on (target) (
+              target:spillway_limiter:info * on (limiter) group_left () quantile by (limiter) (0.5, spillway_overload_queue_time_p90_seconds)
+            )
+
+        # Queue time comes from a header, which a client can forge and a clock can spoil. So it
+        # can at most double the count that the traffic, or the minimum, calls for.
+        - record: target:spillway_queued_most:workers
+          labels:
+            policy: limiter
+          expr: |
+            2 * max by (target) (target:spillway_limiter_peak:workers or spillway_target_min_workers)
+            and on (target) spillway_target_queue_time_threshold_seconds
+
+        # The traffic for each process at which requests queued, if that was a third of its capacity
+        # or more. It counts for an hour, so that the pool does not shrink back into the queue.
+        - record: target:spillway_last_queued:timestamp_seconds
+          labels:
+            policy: limiter
+          expr: |
+            target:spillway_queued:timestamp_seconds * 0 + time() and time() - target:spillway_queued:timestamp_seconds >= 10
+            or target:spillway_last_queued:timestamp_seconds > time() - 3600
+
+        - record: target:spillway_queued_requests_per_second:max
+          labels:
+            policy: limiter
+          expr: |
+            (
+              target:spillway_offered_requests:rate / target:spillway_replicas:count > target:spillway_capacity_requests_per_second:max / 3
+              and target:spillway_queued:timestamp_seconds
+              unless target:spillway_offered_requests:rate / target:spillway_replicas:count < target:spillway_queued_requests_per_second:max
+              or target:spillway_queued_requests_per_second:max
+            )
+            and target:spillway_last_queued:timestamp_seconds
+
+        # The counts that call for growth, by their reason. The model's comes before any overload.
+        - record: target:spillway_limiter_wanted:workers
+          labels:
+            policy: limiter
+            reason: model
+          expr: |
+            max by (target) (spillway_target_needed_workers) and on (target) target:spillway_limiter:info
+
+        # After 20s of overload, which is longer than one scrape at 15s, or 10s of strain: the count
+        # that would be 80% busy. It is at most four times the replicas that run, as capacity is
+        # unknown in a stall.
+        - record: target:spillway_limiter_wanted:workers
+          labels:
+            policy: limiter
+            reason: load
+          expr: |
+            (
+              ceil(target:spillway_offered_requests:rate / target:spillway_capacity_requests_per_second:max / 0.8)
+                < 4 * target:spillway_replicas:count
+              or 4 * target:spillway_replicas:count
+            )
+            and (time() - target:spillway_overloaded:timestamp_seconds >= 20 or time() - target:spillway_strained:timestamp_seconds >= 10)
+
+        # After 10s of queue time: half as many again as run, once the last ones have had time to help.
+        - record: target:spillway_limiter_wanted:workers
+          labels:
+            policy: limiter
+            reason: queue_time
+          expr: |
+            (ceil(1.5 * target:spillway_replicas:count) < target:spillway_queued_most:workers or target:spillway_queued_most:workers)
+            and time() - target:spillway_queued:timestamp_seconds >= 10
+            and on (target) time() - max by (target) (spillway_target_last_scale_up_timestamp_seconds) >= 60
+
+        # Kind rate goes to the highest of those. Kind step adds one process, an alert interval after
+        # the last addition. So does kind rate, if it has that count and is still overloaded.
+        - record: target:spillway_limiter_grow_to:workers
+          labels:
+            policy: limiter
+          expr: |
+            max by (target) (target:spillway_limiter_wanted:workers) > max by (target) (spillway_target_workers)
+              and on (target) spillway_target_policy_info{policy="rate"}
+              and time() - max by (target) (spillway_target_last_scale_up_timestamp_seconds) >= 20
+            or max by (target) (spillway_target_workers) + 1
+              and on (target) (
+                time() - target:spillway_overloaded:timestamp_seconds >= 20
+                or max by (target) (target:spillway_limiter_wanted:workers) > max by (target) (spillway_target_workers)
+              )
+              and time() - max by (target) (spillway_target_last_scale_up_timestamp_seconds)
+                >= clamp_min(max by (target) (spillway_target_alert_interval_seconds), 20)
+
+        # The count that queue time keeps the pool from shrinking below.
+        - record: target:spillway_queued_least:workers
+          labels:
+            policy: limiter
+          expr: |
+            target:spillway_queued_most:workers and target:spillway_queued:timestamp_seconds
+            or ceil(max_over_time(target:spillway_offered_requests:rate[1m]) / target:spillway_queued_requests_per_second:max / 0.9)
+              < target:spillway_queued_most:workers
+            or target:spillway_queued_most:workers and target:spillway_queued_requests_per_second:max
+
+        # The count to shrink to: the model's, or else that for the peak. A limiter at work keeps
+        # latency low, so latency is no evidence. The gap from 70% to 80% busy prevents flapping.
+        # Every process must be reporting, or some of the traffic is unseen. Kind step removes one
+        # process at a time.
+        - record: target:spillway_limiter_fit:workers
+          labels:
+            policy: limiter
+          expr: |
+            (
+              target:spillway_queued_least:workers > on (target) max by (target) (spillway_target_needed_workers)
+              or on (target) max by (target) (spillway_target_needed_workers)
+              or on (target) (target:spillway_queued_least:workers > target:spillway_limiter_peak:workers or target:spillway_limiter_peak:workers)
+                unless on (target) spillway_target_sizing_info{basis!="no_count"}
+            )
+            and on (target) target:spillway_offered_requests:rate offset 1m
+            and on (target) target:spillway_overloaded:bool == 0
+            and on (target) avg_over_time(target:spillway_overloaded:bool[1m]) <= 0.25
             and on (target) target:spillway_replicas:count >= on (target) max by (target) (spillway_target_workers)
             and on (target) time() - max by (target) (spillway_target_last_action_timestamp_seconds)
               >= clamp_min(max by (target) (spillway_target_alert_interval_seconds), 20)
@@ -445,7 +551,7 @@ spec:
         - record: target:spillway_budgeted_wanted:workers
           expr: |
             (
-              max by (target) (target:spillway_needed:workers or target:spillway_limiter_grow_to:workers or target:spillway_limiter_fit:workers)
+              max by (target) (target:spillway_needed:workers or target:spillway_limiter_grow_to:workers or target:spillway_limiter_fit:workers <= on (target) target:spillway_budgeted:workers)
               or target:spillway_budgeted:workers + 1
                 and on (target) target:spillway_late:seconds and on (target) spillway_target_policy_info{policy="step"}
               or target:spillway_budgeted:workers

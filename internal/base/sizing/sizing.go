@@ -33,6 +33,8 @@ type Target struct {
 	// Pool changes when the target is pointed at other workers, of which nothing is known.
 	Pool       string
 	Thresholds Thresholds
+	// Limiter drives the target in place of queues, if it is set. Its replicas report to Source.
+	Limiter, Source string
 	// SizedByModel says that its policy follows the needed workers.
 	SizedByModel bool
 	// OnTime is the share of its jobs that are to start within their threshold, with at

@@ -35,6 +35,9 @@ type simulation struct {
 	// the target's settings are taken, so that a flag wins.
 	given  []func() error
 	maxSet bool
+	web    bool
+	// limiter is the target's, if it has one.
+	limiter string
 }
 
 func defineSimulate(cmd *kingpin.CmdClause, p *program) func(context.Context) error {
@@ -46,6 +49,7 @@ func defineSimulate(cmd *kingpin.CmdClause, p *program) func(context.Context) er
 	cmd.Flag("policy", "Policy to run; repeatable. One of "+strings.Join(sim.Policies(), ", ")+". By default rate, or the target's, and all after step.").
 		PlaceHolder("NAME").StringsVar(&s.policies)
 	cmd.Flag("target", "Target of the configuration to take the policy from. Not needed if the file has only one.").PlaceHolder("NAME").StringVar(&s.target)
+	cmd.Flag("web", "Replay the load as requests to web processes behind limiters. A target with a limiter implies it.").BoolVar(&s.web)
 
 	cmd.Flag("scenario", "Built-in load; repeatable. One of "+strings.Join(load.Scenarios(), ", ")+". By default all.").PlaceHolder("NAME").StringsVar(&s.scenarios)
 	cmd.Flag("trace", "CSV file with the columns time,jobs to replay instead.").PlaceHolder("FILE").StringVar(&s.trace)
@@ -139,6 +143,9 @@ func (s *simulation) settle() error {
 			return err
 		}
 	}
+	if s.web {
+		*o = o.ForWeb()
+	}
 	for _, set := range s.given {
 		if err := set(); err != nil {
 			return err
@@ -151,15 +158,19 @@ func (s *simulation) settle() error {
 	if s.report.Price < 0 || s.report.Price > 1e12 {
 		return setting.Invalid("--price", s.report.Price, "0 to 1e12")
 	}
+	known, baselines := sim.Policies(), sim.Baselines()
+	if o.Web {
+		known, baselines = sim.WebPolicies(), []string{sim.Fixed}
+	}
 	if len(s.policies) == 0 {
-		s.policies = append([]string{cmp.Or(o.Target.Kind, sim.Rate)}, sim.Baselines()...)
+		s.policies = append([]string{cmp.Or(o.Target.Kind, sim.Rate)}, baselines...)
 	}
 	if s.policies = names(s.policies); slices.Contains(s.policies, sim.HPABusy) {
 		s.policies = names(append(s.policies, sim.HPABusy70)) // It is shown both tuned and as most people set it.
 	}
 	for _, policy := range s.policies {
-		if !slices.Contains(sim.Policies(), policy) {
-			return setting.Invalid("--policy", policy, "one of "+strings.Join(sim.Policies(), ", "))
+		if !slices.Contains(known, policy) {
+			return setting.Invalid("--policy", policy, "one of "+strings.Join(known, ", "))
 		}
 	}
 	return o.Validate()
@@ -187,9 +198,10 @@ func (s *simulation) takeTarget() error {
 		if t.Name != s.target && (s.target != "" || len(cfg.Targets) > 1) {
 			continue
 		}
-		if t.Limiter != "" {
-			return fmt.Errorf("the target %s follows a limiter, and only queues can be simulated", t.Name)
+		if s.web && t.Limiter == "" {
+			return fmt.Errorf("--web: the target %s follows queues, not a limiter", t.Name)
 		}
+		s.web, s.limiter = t.Limiter != "", t.Limiter
 		o := &s.report.Options
 		s.target, o.Target, o.Tick, o.LatencyThreshold = t.Name, t.Policy, cfg.PollInterval, t.Policy.LatencyThreshold
 		o.DrainTimeout = t.DrainTimeout
@@ -244,6 +256,9 @@ func (s *simulation) history(ctx context.Context) (load.Load, error) {
 	}
 	if r.Query == "" && s.target == "" {
 		return load.Load{}, errors.New("--prometheus.url needs --prometheus.query, or a --target that Spillway has been measuring")
+	}
+	if s.limiter != "" {
+		r.Query = cmp.Or(r.Query, load.RequestsQuery(s.limiter, r.Step))
 	}
 	r.Query = cmp.Or(r.Query, load.ArrivalsQuery(s.target, r.Step))
 	return r.Fetch(ctx)

@@ -29,7 +29,9 @@ type Setup struct {
 	Provider scaler.Provider
 	Policy   scaler.Policy
 	Drain    drain.Config
-	Now      func() time.Time
+	// Limiter drives the target in place of the source's queues, if it is set.
+	Limiter string
+	Now     func() time.Time
 	// Every is the time between two calls of Tick.
 	Every time.Duration
 	// Alerts says that the alerts for people are evaluated too.
@@ -45,7 +47,7 @@ func NewSpillway(setup Setup) (*Spillway, error) {
 		PollInterval: setup.Every,
 		Sources:      map[string]loop.Source{"jobs": {Reader: setup.Source}},
 		Targets: []loop.Target{{
-			Source: "jobs", Target: scaler.Target{Name: "worker", Policy: setup.Policy, Provider: setup.Provider, Pool: "simulated", Drain: setup.Drain},
+			Source: "jobs", Target: scaler.Target{Name: "worker", Limiter: setup.Limiter, Policy: setup.Policy, Provider: setup.Provider, Pool: "simulated", Drain: setup.Drain},
 		}},
 	})
 }

@@ -110,11 +110,18 @@ func (r *runner) replay(ctx context.Context, c contender) (Result, error) {
 	return result, nil
 }
 
+// startOf returns when a load begins. One without dates begins on a Monday.
+func startOf(l load.Load) time.Time {
+	return cmp.Or(l.Start, time.Date(2024, time.January, 1, 0, 0, 0, 0, time.UTC))
+}
+
 // replayOne takes the outcome of the loads before this one.
 func (r *runner) replayOne(ctx context.Context, c contender, l load.Load, before *world.Outcome) (*world.Outcome, error) {
+	if r.Web {
+		return r.replayWeb(ctx, c, l)
+	}
 	m := world.New(l, r.world(c.workers))
-	monday := time.Date(2024, time.January, 1, 0, 0, 0, 0, time.UTC)
-	control, err := c.control(m, cmp.Or(l.Start, monday))
+	control, err := c.control(m, startOf(l))
 	if err != nil {
 		return nil, err
 	}

@@ -1,9 +1,10 @@
 // Package sim replays a load through Spillway's own rules and scaler, and
-// through other autoscalers' algorithms, over a modelled queue.
+// through other autoscalers' algorithms, over a modelled queue or web pool.
 package sim
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"time"
 
@@ -36,6 +37,9 @@ const maxSlots = 100_000
 
 // Options describe the workers, their jobs, and what the policies are asked for.
 type Options struct {
+	// Web says that the jobs are requests, and the workers web processes behind limiters,
+	// whose target latency is LatencyThreshold.
+	Web         bool
 	Seed        uint64
 	JobDuration time.Duration
 	// JobSpread is the sigma of the log-normal job durations.
@@ -76,6 +80,10 @@ func (o Options) Validate() error {
 		return nil
 	}
 	switch {
+	case o.Web && o.DrainTimeout > 0:
+		return errors.New("--drain-timeout: a web pool has no jobs to wait for")
+	case o.Web && o.LatencyThreshold > time.Hour:
+		return within("latency-threshold", o.LatencyThreshold, time.Millisecond, time.Hour)
 	case !(o.JobSpread >= 0 && o.JobSpread <= 3):
 		return fmt.Errorf("--job-spread is %v: want 0 to 3", o.JobSpread)
 	case o.MaxWorkers < 1 || o.MaxWorkers > 10_000:

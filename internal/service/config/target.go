@@ -104,6 +104,8 @@ func (c *Config) checkPolicy(t Target, external bool) error {
 	switch {
 	case len(t.Policy.QueueThresholds) > 0 && t.Limiter != "":
 		return errors.New("queue_thresholds: a limiter's target has no queues")
+	case t.Policy.QueueTimeThreshold > 0 && t.Limiter == "":
+		return errors.New("queue_time_threshold: only a limiter's target has this setting; for jobs, use latency_threshold")
 	case len(t.Policy.QueueThresholds) > 0 && external:
 		return errors.New("queue_thresholds: an external source gives one latency, and none for each queue: use latency_threshold")
 	case blind != "" && t.Limiter == "" && t.Policy.Kind == "rate" && t.Policy.MinWorkers == 0:

@@ -140,7 +140,7 @@ func (l *Loop) checkpoint(ctx context.Context, s *stage, every time.Duration) er
 
 func (c Config) usesModel() bool {
 	for i := range c.Targets {
-		if c.Targets[i].SizedByModel() {
+		if t := &c.Targets[i]; t.SizedByModel() && t.Policy.Kind == "rate" {
 			return true
 		}
 	}

@@ -39,7 +39,7 @@ type Target struct {
 
 // SizedByModel says whether the target's policy follows the model's estimate.
 func (t *Target) SizedByModel() bool {
-	return t.Policy.Kind == "rate" && t.Limiter == "" && t.Source != ""
+	return (t.Policy.Kind == "rate" || t.Limiter != "") && t.Source != ""
 }
 
 func (t *Target) onTime() float64 {
@@ -138,12 +138,11 @@ func (l *Loop) newExporter(cfg Config) *exporter.Exporter {
 	}
 	var targets []exporter.Target
 	for _, t := range cfg.Targets {
-		if t.Limiter != "" {
-			continue
+		if t.Limiter == "" {
+			targets = append(targets, exporter.Target{Name: t.Name, Source: t.Source, Queues: t.Queues, ExcludeQueues: t.ExcludeQueues})
 		}
-		targets = append(targets, exporter.Target{Name: t.Name, Source: t.Source, Queues: t.Queues, ExcludeQueues: t.ExcludeQueues})
 		sized.Targets[t.Name] = sizing.Target{
-			Pool:         t.Pool,
+			Pool: t.Pool, Limiter: t.Limiter, Source: t.Source,
 			Thresholds:   sizing.NewThresholds(t.Policy.LatencyThreshold, t.Policy.QueueThresholds),
 			SizedByModel: t.SizedByModel(), MaySleep: t.SizedByModel() && t.Policy.MinWorkers == 0,
 			OnTime: t.onTime(), MaxWorkers: t.mostWorkers(),

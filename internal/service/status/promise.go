@@ -51,14 +51,18 @@ func (r *Reading) takePromise(name string, m *dto.Metric, v float64) {
 
 // promise returns nil unless the model sizes the target.
 func (s situation) promise() *Promise {
-	if !s.sizedByModel() || s.measured.basis == "" {
+	if s.config.Policy.Kind != "rate" || s.measured.basis == "" {
 		return nil
 	}
 	p := s.measured.promise
 	var sentences []string
 	if p.OnTimeRatio != nil && p.ObjectiveRatio != nil {
-		sentences = append(sentences, fmt.Sprintf("About %s of the last hour's jobs started on time, and the promise is %s.",
-			percent(*p.OnTimeRatio, 1), percent(*p.ObjectiveRatio, 4)))
+		kept := "jobs started"
+		if s.config.Limiter != "" {
+			kept = "requests were answered"
+		}
+		sentences = append(sentences, fmt.Sprintf("About %s of the last hour's %s on time, and the promise is %s.",
+			percent(*p.OnTimeRatio, 1), kept, percent(*p.ObjectiveRatio, 4)))
 	}
 	if p.NextBurstAt != nil {
 		when := "A recurring burst is due now"

@@ -24,6 +24,8 @@ type Reading struct {
 	targets     map[string]*measured
 	limiters    map[string]*Limiter
 	requests    map[requestSeries]float64
+	// queueTimes holds each replica's, by limiter.
+	queueTimes map[string][]float64
 }
 
 type measured struct {
@@ -37,6 +39,7 @@ type measured struct {
 
 	// These are the model's.
 	ratio, needed, jobSeconds, arrivals *float64
+	requests, requestsPerWorker         *float64
 	basis                               model.Basis
 	promise                             Promise
 	// objectives is empty unless queues have thresholds of their own. unserved holds jobs.
@@ -58,7 +61,7 @@ func (m *measured) objective(queue string) *objective {
 func NewReading(at time.Time, families []*dto.MetricFamily, sourceErrs map[string]error) *Reading {
 	r := &Reading{
 		at: at, sourceErrs: sourceErrs, readSeconds: map[string]*float64{}, slow: map[string]bool{}, queues: map[string]map[string]*Queue{},
-		targets: map[string]*measured{}, limiters: map[string]*Limiter{}, requests: map[requestSeries]float64{},
+		targets: map[string]*measured{}, limiters: map[string]*Limiter{}, requests: map[requestSeries]float64{}, queueTimes: map[string][]float64{},
 	}
 	for _, family := range families {
 		for _, m := range family.GetMetric() {
@@ -121,6 +124,10 @@ func (r *Reading) take(name string, m *dto.Metric, v float64) {
 		target().jobSeconds = new(v)
 	case "spillway_target_arriving_jobs_per_second":
 		target().arrivals = new(v)
+	case "spillway_target_arriving_requests_per_second":
+		target().requests = new(v)
+	case "spillway_target_worker_capacity_requests_per_second":
+		target().requestsPerWorker = new(v)
 	case "spillway_target_sizing_info":
 		target().basis = model.Basis(label(m, "basis"))
 	case "spillway_target_queue_latency_seconds":
@@ -147,6 +154,8 @@ func (r *Reading) take(name string, m *dto.Metric, v float64) {
 		l := limiter()
 		l.LatencyTargetSeconds = max(v, l.LatencyTargetSeconds)
 		l.Replicas++
+	case "spillway_overload_queue_time_p90_seconds":
+		r.queueTimes[label(m, "limiter")] = append(r.queueTimes[label(m, "limiter")], v)
 	case "spillway_overload_requests_total":
 		r.requests[requestSeries{label(m, "limiter"), label(m, "source"), label(m, "replica"), label(m, "priority"), label(m, "outcome")}] = v
 	}

@@ -12,6 +12,8 @@ type RuleResults struct {
 	unrestored map[string]float64
 	// These say until when a change must wait, in Unix seconds.
 	nextStep, nextShrink, longJobHold map[string]float64
+	// queuedMost is the count to which queue time can grow a pool, and queuedLeast that which it keeps.
+	queuedMost, queuedLeast map[string]float64
 	// missing counts the workers that have had time to come up, and are not alive.
 	missing map[string]float64
 }
@@ -26,13 +28,15 @@ func NewRuleResults(at time.Time, recorded func(selector string) map[string]floa
 		nextStep:    recorded("target:spillway_next_step:timestamp_seconds"),
 		nextShrink:  recorded("target:spillway_next_shrink:timestamp_seconds"),
 		longJobHold: recorded("target:spillway_long_job_hold:timestamp_seconds"),
+		queuedMost:  recorded("target:spillway_queued_most:workers"),
+		queuedLeast: recorded("target:spillway_queued_least:workers"),
 		missing:     recorded("target:spillway_missing:workers"),
 	}
 }
 
 // findings are the RuleResults of one target. Each is nil if its rule had none.
 type findings struct {
-	up, down, unrestored, nextStep, nextShrink, longJobHold *float64
+	up, down, unrestored, nextStep, nextShrink, longJobHold, queuedMost, queuedLeast *float64
 }
 
 // of returns nothing for a target that has changed since the rules ran.
@@ -46,5 +50,8 @@ func (r RuleResults) of(target string, changedAt time.Time) findings {
 		}
 		return nil
 	}
-	return findings{find(r.up), find(r.down), find(r.unrestored), find(r.nextStep), find(r.nextShrink), find(r.longJobHold)}
+	return findings{
+		find(r.up), find(r.down), find(r.unrestored), find(r.nextStep), find(r.nextShrink), find(r.longJobHold),
+		find(r.queuedMost), find(r.queuedLeast),
+	}
 }

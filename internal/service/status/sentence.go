@@ -35,14 +35,14 @@ func (s situation) verdict() verdict {
 	v := s.judge()
 	sentences := append([]string{v.sentence}, s.lastKnown(v.state)...)
 	mayShrink := s.status != nil && s.status.Workers > s.status.MinWorkers
-	if sizing := s.measured.sizing(mayShrink); s.sizedByModel() && v.state != Held && v.state != Paused && v.state != Pinned && sizing != "" {
+	if sizing := s.sizing(mayShrink); v.state != Held && v.state != Paused && v.state != Pinned && sizing != "" {
 		sentences = append(sentences, sizing)
 	}
 	cautions := s.measured.cautions()
 	if s.sizedByModel() && mayShrink && s.config.Policy.MinWorkers == 0 && s.measured.jobs != nil && s.measured.busy == nil {
 		cautions = append(cautions, "its last worker stays, since the source does not show whether that is idle")
 	}
-	cautions = append(cautions, s.drainCautions()...)
+	cautions = slices.Concat(cautions, s.drainCautions(), s.queueTimeCautions())
 	if len(cautions) > 0 && v.health == OK {
 		v.health = Warning
 	}
@@ -127,6 +127,17 @@ func (s situation) steps() bool { return s.config.Policy.Kind == "step" && s.con
 
 func (s situation) sizedByModel() bool {
 	return s.config.Policy.Kind == "rate" && s.config.Limiter == ""
+}
+
+// sizing says what the count rests on, or is empty.
+func (s situation) sizing(mayShrink bool) string {
+	switch {
+	case s.config.Limiter != "":
+		return s.webSizing(mayShrink)
+	case s.sizedByModel():
+		return s.measured.sizing(mayShrink)
+	}
+	return ""
 }
 
 func (s situation) measuredHere() bool { return s.Measures && s.config.Source != "" }

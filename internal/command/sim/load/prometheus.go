@@ -30,6 +30,15 @@ func ArrivalsQuery(target string, step time.Duration) string {
 		target, model.Duration(max(step, time.Minute)))
 }
 
+// RequestsQuery is ArrivalsQuery for a target that a limiter drives.
+func RequestsQuery(limiter string, step time.Duration) string {
+	// Several exporters may publish a replica that reports through Redis.
+	rate := func(replica string) string {
+		return fmt.Sprintf("rate(spillway_overload_requests_total{limiter=%q,replica%s}[%s])", limiter, replica, model.Duration(max(step, time.Minute)))
+	}
+	return fmt.Sprintf("sum(max by (replica, priority, outcome) (%s)) or sum(%s)", rate(`!=""`), rate(`=""`))
+}
+
 // stepsPerQuery is below the 11,000 that Prometheus allows.
 const stepsPerQuery = 10_000
 

@@ -90,14 +90,14 @@ func (r Report) charts(i int) []chart {
 		}
 	}
 
-	arrivals, rateY := linear("Jobs arriving in a second", length, highestRate)
+	arrivals, rateY := linear(r.words("Jobs", "Requests")+" arriving in a second", length, highestRate)
 	arrivals.draw("work", timeline, func(s world.Slice) float64 { return rateY(rate(s)) })
 
 	workers, workersY := linear("Workers, over the work that arrives (grey)", length, float64(r.Options.MaxWorkers))
 	perWorker := float64(r.Options.Concurrency) / r.Options.JobDuration.Seconds()
 	workers.draw("work", timeline, func(s world.Slice) float64 { return workersY(rate(s) / perWorker) })
 
-	waits, waitY := logarithmic("Wait of the oldest job, and the threshold (dashed)", length, r.Options.LatencyThreshold, longestWait)
+	waits, waitY := logarithmic(r.words("Wait of the oldest job, and the threshold", "Slowest answer, and the target")+" (dashed)", length, r.Options.LatencyThreshold, longestWait)
 	for j := len(r.Results) - 1; j >= 0; j-- { // The first policy comes out on top.
 		result := r.Results[j]
 		workers.draw(result.Policy, result.ByLoad[i].Timeline, func(s world.Slice) float64 { return workersY(float64(s.Workers)) })

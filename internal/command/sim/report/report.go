@@ -45,15 +45,19 @@ func (r Report) setting() []string {
 		names, jobs, length = append(names, l.Name), jobs+l.Jobs(), length+l.Length()
 	}
 	o := r.Options
+	pool := "Pool: %d to %d workers of %d threads that boot in %s. A job takes %s (spread %g), and is late after %s. Seed %d."
 	promise := fmt.Sprintf("Promise: %s of the jobs start on time.", o.OnTime)
+	if o.Web {
+		pool = "Pool: %d to %d web processes of %d threads that boot in %s. A request takes %s (spread %g), and the target latency is %s. Seed %d."
+		promise = fmt.Sprintf("Promise: %s of the requests are answered within the target.", o.OnTime)
+	}
 	if o.WarmUp > 0 {
 		promise += fmt.Sprintf(" The first %s of each load is left out of the figures.", brief(o.WarmUp))
 	}
 	lines := []string{
-		fmt.Sprintf("Load: %s; %d jobs in %s, which is %.2f worker-hours of work.",
-			strings.Join(names, ", "), jobs, brief(length), float64(jobs)*o.JobDuration.Hours()/float64(o.Concurrency)),
-		fmt.Sprintf("Pool: %d to %d workers of %d threads that boot in %s. A job takes %s (spread %g), and is late after %s. Seed %d.",
-			o.MinWorkers, o.MaxWorkers, o.Concurrency, o.Boot, o.JobDuration, o.JobSpread, o.LatencyThreshold, o.Seed),
+		fmt.Sprintf("Load: %s; %d %s in %s, which is %.2f worker-hours of work.",
+			strings.Join(names, ", "), jobs, r.words("jobs", "requests"), brief(length), float64(jobs)*o.JobDuration.Hours()/float64(o.Concurrency)),
+		fmt.Sprintf(pool, o.MinWorkers, o.MaxWorkers, o.Concurrency, o.Boot, o.JobDuration, o.JobSpread, o.LatencyThreshold, o.Seed),
 		promise,
 	}
 	for _, result := range r.Results {
@@ -65,8 +69,19 @@ func (r Report) setting() []string {
 	return lines
 }
 
+// words chooses by what was simulated.
+func (r Report) words(forQueue, forWeb string) string {
+	if r.Options.Web {
+		return forWeb
+	}
+	return forQueue
+}
+
 func (r Report) headings() []string {
-	return []string{"Policy", "Late", "p95 wait", "Worker-hours", fmt.Sprintf("Cost at %g/h", r.Price), "Changes", "Per hour", "Jobs cut off"}
+	return []string{
+		"Policy", r.words("Late", "Late or refused"), r.words("p95 wait", "p95 latency"), "Worker-hours",
+		fmt.Sprintf("Cost at %g/h", r.Price), "Changes", "Per hour", r.words("Jobs cut off", "Refused"),
+	}
 }
 
 func (r Report) cells(result sim.Result, o *world.Outcome) []string {
@@ -77,7 +92,7 @@ func (r Report) cells(result sim.Result, o *world.Outcome) []string {
 	return []string{
 		name, fmt.Sprintf("%.1f%%", 100*o.LateRatio()), brief(o.Wait(0.95)),
 		fmt.Sprintf("%.2f", o.WorkerHours), fmt.Sprintf("%.2f", o.WorkerHours*r.Price),
-		fmt.Sprint(o.Changes), fmt.Sprintf("%.0f", o.ChangesPerHour()), fmt.Sprint(o.Interrupted),
+		fmt.Sprint(o.Changes), fmt.Sprintf("%.0f", o.ChangesPerHour()), r.words(fmt.Sprint(o.Interrupted), fmt.Sprint(o.Refused)),
 	}
 }
 
@@ -102,6 +117,7 @@ type figuresJSON struct {
 	Seconds         float64 `json:"seconds"`
 	DrainHours      float64 `json:"drain_worker_hours,omitzero"`
 	DrainCost       float64 `json:"drain_cost,omitzero"`
+	Refused         int64   `json:"refused_requests,omitzero"`
 }
 
 type policyJSON struct {
@@ -122,7 +138,7 @@ func (r Report) JSON(w io.Writer) error {
 		return figuresJSON{
 			name, o.Jobs, o.LateRatio(), o.Wait(0.95).Round(time.Millisecond).Seconds(),
 			o.WorkerHours, o.WorkerHours * r.Price, o.Changes, o.Interrupted, o.Scored.Seconds(),
-			o.DrainHours, o.DrainHours * r.Price,
+			o.DrainHours, o.DrainHours * r.Price, o.Refused,
 		}
 	}
 	var policies []policyJSON

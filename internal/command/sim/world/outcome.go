@@ -12,6 +12,8 @@ type Outcome struct {
 	// Jobs counts all that arrived. A job is Late if it waited too long for
 	// its first start, or had done so when the run ended.
 	Jobs, Late int64
+	// Refused counts the requests to a Web that were. They are late, and have no wait.
+	Refused int64
 	// Interrupted counts the times that a stopping worker gave up a job.
 	Interrupted int64
 	// WorkerHours runs from each worker's launch to its exit.
@@ -49,7 +51,7 @@ func (o *Outcome) ChangesPerHour() float64 { return float64(o.Changes) / o.Score
 
 // Wait returns a quantile of the jobs' waits, to within one percent.
 func (o *Outcome) Wait(quantile float64) time.Duration {
-	left := int64(math.Ceil(quantile * float64(o.Jobs)))
+	left := int64(math.Ceil(quantile * float64(o.Jobs-o.Refused)))
 	for i, n := range o.waits {
 		if left -= n; left <= 0 && i > 0 {
 			return time.Duration(float64(time.Millisecond) * math.Exp((float64(i)-0.5)*bucketWidth))
@@ -78,6 +80,7 @@ func (o *Outcome) Append(next *Outcome) {
 	o.Changes += next.Changes
 	o.Jobs += next.Jobs
 	o.Late += next.Late
+	o.Refused += next.Refused
 	o.Interrupted += next.Interrupted
 	o.WorkerHours += next.WorkerHours
 	o.DrainHours += next.DrainHours
@@ -122,6 +125,7 @@ const (
 type tally struct {
 	limit, warmUp, sliceLength  time.Duration
 	jobs, late, interrupted     int64
+	refused                     int64
 	workerSeconds, drainSeconds float64
 	changes                     int
 	actions                     []Action
@@ -156,6 +160,13 @@ func (t *tally) change(at time.Duration, workers int) {
 func (t *tally) interrupt(at time.Duration) {
 	if at >= t.warmUp {
 		t.interrupted++
+	}
+}
+
+func (t *tally) refuse(at time.Duration) {
+	if at >= t.warmUp {
+		t.refused++
+		t.late++
 	}
 }
 
