@@ -101,6 +101,26 @@ targets:
 	}
 }
 
+func TestSimulateReplaysAWebLoad(t *testing.T) {
+	file := "--config.file=" + testenv.WriteFile(t, t.TempDir(), "spillway.yml", `
+targets:
+  web: {limiter: api, policy: {kind: rate, max_workers: 2}}
+  jobs: {}
+`)
+	policies := simulateJSON(t, file, "--target=web", burstTrace(t, "t.csv"))
+	if rate := policies[0]; len(policies) != 2 || len(rate.Actions) != 1 || rate.Actions[0].Workers != 2 || rate.LateRatio < 0.1 || policies[1].Name != "fixed" {
+		t.Errorf("40 requests a second, for at most two processes that serve 20: %+v", policies)
+	}
+	// One process refuses about half of the 2400.
+	_, stdout, stderr := simulate(t, "--web", "--max-workers=1", "--policy=fixed", burstTrace(t, "t.csv"))
+	if !regexp.MustCompile(`(?s)2460 requests.*REFUSED\nfixed .* 1[123]\d\d\n$`).MatchString(stdout) {
+		t.Errorf("the table is:\n%s%s", stdout, stderr)
+	}
+	if status, _, stderr := simulate(t, file, "--target=jobs", "--web"); status != 1 || !strings.Contains(stderr, "not a limiter") {
+		t.Errorf("--web with a target of queues: %d, %s", status, stderr)
+	}
+}
+
 func TestSimulateWritesATableAndAPage(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "report.html")
 	_, stdout, stderr := simulate(t, burstTrace(t, "<script>.csv"), "--policy=HPA,webhookdb", "--min-workers=20", "--price=3", "--html", path)
@@ -127,6 +147,8 @@ func TestSimulateNamesWhatIsWrong(t *testing.T) {
 		"--min-workers=30":               "--max-workers, which is 20",
 		"--on-time=100%":                 "below 100%",
 		"--warm-up=2h":                   "less than the load's length",
+		"--web --policy=hpa":             "rate, step, fixed",
+		"--web --drain-timeout=1m":       "no jobs to wait for",
 		"--price=-1":                     "--price",
 		"--trace=absent.csv":             "absent.csv",
 		"--trace=a.csv --scenario=daily": "only one of",

@@ -43,6 +43,7 @@ func TestRangeOfARealPrometheus(t *testing.T) {
 	})
 	for query, want := range map[string]string{
 		ArrivalsQuery(`a"} or up{b="\`, time.Second):              "has no values in that range",
+		RequestsQuery(`a"} or up{b="\`, time.Second):              "has no values in that range",
 		`vector(1) or label_replace(vector(1), "a", "b", "", "")`: "2 series",
 		"sum(": "parse error",
 	} {
