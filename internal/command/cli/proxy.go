@@ -109,7 +109,7 @@ func (c *proxyCommand) run(ctx context.Context) error {
 	return group.Wait()
 }
 
-func (c *proxyCommand) serveApp(ctx context.Context, listener net.Listener, server *http.Server) error {
+func (c *proxyCommand) serveApp(ctx context.Context, listener net.Listener, server *proxy.Server) error {
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	select {

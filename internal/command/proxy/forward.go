@@ -94,7 +94,8 @@ func (x *exchange) ask(connect func(context.Context) (*appConn, error)) (*http.R
 	if err := x.writeHead(app.out, x.r); err != nil {
 		return nil, err
 	}
-	expects := hasBody(x.r) && x.r.ProtoAtLeast(1, 1) && hasToken(x.r.Header["Expect"], "100-continue")
+	// net/http has refused every expectation but 100-continue.
+	expects := hasBody(x.r) && x.r.ProtoAtLeast(1, 1) && x.r.Header.Get("Expect") != ""
 	if !expects {
 		x.startUpload()
 	}

@@ -1,14 +1,17 @@
 package proxy_test
 
 import (
+	"errors"
 	"io"
 	"net/http"
+	"os"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/spillway/spillway/exporter/overload"
 	"github.com/spillway/spillway/internal/command/proxy"
+	"github.com/spillway/spillway/internal/testenv"
 )
 
 const stall = time.Second
@@ -48,6 +51,28 @@ func TestTheOldestIdleConnectionMakesRoom(t *testing.T) {
 		time.Sleep(10 * time.Millisecond)
 	}
 	busy.rest()
+}
+
+func TestUnfinishedHeadersHaveABoundOfTheirOwn(t *testing.T) {
+	t.Parallel()
+	limits := proxy.DefaultLimits()
+	limits.UnfinishedHeaders = 2
+	url, _ := startProxyWithin(t, serve(t, echo), roomy(), limits)
+	kept := dial(t, url)
+	kept.say(post + "Cookie: " + strings.Repeat("a", 20000) + "\n\n").answer()
+	closed := make(chan struct{}, 5)
+	for range cap(closed) {
+		client := dial(t, url).say(post)
+		go func() {
+			if _, err := client.in.ReadByte(); !errors.Is(err, os.ErrDeadlineExceeded) {
+				closed <- struct{}{}
+			}
+		}()
+	}
+	testenv.Eventually(t, 15*time.Second, "three of five to be closed", func() bool { return len(closed) == 3 })
+	if status, _ := kept.say(get).answer(); status != http.StatusOK || len(closed) != 3 {
+		t.Errorf("status %d on an idle connection, and %d are closed", status, len(closed))
+	}
 }
 
 func TestABadBodyIsTheClientsFault(t *testing.T) {
@@ -128,4 +153,20 @@ func TestAnAppThatIgnoresExpectGetsTheBody(t *testing.T) {
 	client.hear("100 Continue\n\n")
 	client.say("body")
 	accept().hear("\n\nbody")
+}
+
+func TestLongPollsAndSilentSocketsStayOpen(t *testing.T) {
+	t.Parallel()
+	const upgrade = "Connection: Upgrade\nUpgrade: chat\n\n"
+	upstream, accept := listen(t)
+	url, _ := startProxyWithin(t, upstream, roomy(), impatient())
+	client, app := dial(t, url).say("GET / HTTP/1.1\nHost: a\n"+upgrade), accept()
+	time.Sleep(stall + stall/5)
+	app.say("HTTP/1.1 101 Switching Protocols\n" + upgrade)
+	client.hear("chat\n\n")
+	time.Sleep(stall + stall/5)
+	client.say("ping")
+	app.hear("ping")
+	app.say("pong")
+	client.hear("pong")
 }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"net"
 	"net/url"
+	"os"
 	"slices"
 	"sync"
 	"syscall"
@@ -45,11 +46,17 @@ func (c *appConn) Read(p []byte) (int, error) {
 // quiet reports whether the app has neither closed the connection nor sent
 // more than its last answer. Such bytes would pass for the next client's answer.
 func (c *appConn) quiet() bool {
+	var one [1]byte
+	if secure, ok := c.Conn.(*tls.Conn); ok {
+		// Past its deadline, a read returns only what TLS has read ahead.
+		_ = c.SetReadDeadline(time.Unix(1, 0))
+		_, err := secure.Read(one[:])
+		if c.SetReadDeadline(time.Time{}) != nil || !errors.Is(err, os.ErrDeadlineExceeded) {
+			return false
+		}
+	}
 	var readErr error
-	err := c.socket.Control(func(fd uintptr) {
-		var one [1]byte
-		_, readErr = syscall.Read(int(fd), one[:])
-	})
+	err := c.socket.Control(func(fd uintptr) { _, readErr = syscall.Read(int(fd), one[:]) })
 	return err == nil && errors.Is(readErr, syscall.EAGAIN) && c.in.Buffered() == 0
 }
 

@@ -8,6 +8,7 @@ package proxy
 import (
 	"fmt"
 	"log/slog"
+	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -44,20 +45,37 @@ type Limits struct {
 	Continue time.Duration
 	// IdleConnections is the most connections that may be open with no request under way.
 	IdleConnections int
+	// UnfinishedHeaders is the most of those that may have sent only part of their headers.
+	UnfinishedHeaders int
 }
 
 // DefaultLimits returns the limits that the manual gives.
 func DefaultLimits() Limits {
-	return Limits{Stall: time.Minute, Continue: 250 * time.Millisecond, IdleConnections: 2048}
+	return Limits{Stall: time.Minute, Continue: 250 * time.Millisecond, IdleConnections: 2048, UnfinishedHeaders: 128}
+}
+
+// A Server is a proxy. Shutdown and Close are those of http.Server.
+type Server struct {
+	*http.Server
+	limits Limits
+}
+
+// Serve takes connections from a TCP listener until the server is closed.
+func (s *Server) Serve(listener net.Listener) error {
+	return s.Server.Serve(&clientListener{
+		TCPListener: listener.(*net.TCPListener),
+		idle:        boundedConns{limit: s.limits.IdleConnections},
+		unfinished:  boundedConns{limit: s.limits.UnfinishedHeaders},
+	})
 }
 
 // New returns a server that forwards to upstream what the limiter admits.
-func New(upstream *url.URL, limiter *overload.Limiter, limits Limits, logger *slog.Logger) *http.Server {
+func New(upstream *url.URL, limiter *overload.Limiter, limits Limits, logger *slog.Logger) *Server {
 	limited := limiter.Middleware(&forwarder{
 		pool: newPool(upstream), host: upstream.Host, prefix: strings.TrimSuffix(upstream.EscapedPath(), "/"),
 		limits: limits, logger: logger, complain: rate.Sometimes{Interval: 10 * time.Second},
 	})
-	return &http.Server{
+	return &Server{limits: limits, Server: &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if hasBody(r) {
 				_ = http.NewResponseController(w).EnableFullDuplex()
@@ -77,7 +95,7 @@ func New(upstream *url.URL, limiter *overload.Limiter, limits Limits, logger *sl
 		WriteTimeout: limits.Stall,
 		// A router must be the first to close, or it may send a request into a closing connection.
 		IdleTimeout: 15 * time.Minute,
-		ConnState:   newIdleClients(limits.IdleConnections).track,
+		ConnState:   trackClient,
 		ErrorLog:    slog.NewLogLogger(logger.Handler(), slog.LevelWarn),
-	}
+	}}
 }

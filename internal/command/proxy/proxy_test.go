@@ -43,11 +43,14 @@ func startProxyWithin(t testing.TB, upstream string, c overload.Config, limits p
 	if err != nil {
 		t.Fatal(err)
 	}
-	server := httptest.NewUnstartedServer(nil)
-	server.Config = proxy.New(u, limiter, limits, slog.New(slog.DiscardHandler))
-	server.Start()
-	t.Cleanup(server.Close)
-	return server.URL, limiter
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	server := proxy.New(u, limiter, limits, slog.New(slog.DiscardHandler))
+	go func() { _ = server.Serve(listener) }()
+	t.Cleanup(func() { _ = server.Close() })
+	return "http://" + listener.Addr().String(), limiter
 }
 
 // send writes a GET with the header lines as given, and returns the reply and its connection.
