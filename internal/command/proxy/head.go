@@ -139,7 +139,7 @@ func copyAnswerHead(h http.Header, answer *http.Response) {
 	}
 	if len(answer.Trailer) > 0 {
 		// Under this spelling, net/http does not repeat a header of the same name as a trailer.
-		h["trailer"] = []string{strings.Join(slices.Sorted(maps.Keys(answer.Trailer)), ", ")} //nolint:staticcheck // The spelling is meant.
+		h["trailer"] = []string{strings.Join(slices.Sorted(maps.Keys(answer.Trailer)), ", ")}
 	}
 	if answer.StatusCode == http.StatusNotModified {
 		// net/http would drop them under their usual spelling.

@@ -81,9 +81,6 @@ func New(upstream *url.URL, limiter *overload.Limiter, limits Limits, logger *sl
 				_ = http.NewResponseController(w).EnableFullDuplex()
 				// A refusal does not wait for the body, so its connection cannot be used again.
 				w.Header().Set("Connection", "close")
-				if r.Trailer == nil {
-					r.Trailer = http.Header{} // Copies of r must see trailers that were not announced.
-				}
 			}
 			limited.ServeHTTP(w, r)
 		}),
