@@ -38,11 +38,13 @@ func runningMean(mean, value, seconds, seen, memory float64) float64 {
 	return mean + (value-mean)*max(1-math.Exp(-seconds/memory), seconds/seen)
 }
 
+// chance returns the standard deviation of Rate, for requests that come at random.
+func (t traffic) chance() float64 { return math.Sqrt(t.Earlier / (2 * rateMemory)) }
+
 // expected returns the rate in so many seconds, if a rise goes on. On a steady rise each
 // mean lags by its memory, so the gap between them gives the slope.
 func (t traffic) expected(lead float64) float64 {
-	chance := math.Sqrt(t.Earlier / (2 * rateMemory))
-	slope := max(t.Rate-t.Earlier-chance, 0) / (trendMemory - rateMemory)
+	slope := max(t.Rate-t.Earlier-t.chance(), 0) / (trendMemory - rateMemory)
 	return t.Rate + min(slope*(rateMemory+lead), mostRise*t.Rate)
 }
 

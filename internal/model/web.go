@@ -8,7 +8,9 @@ const (
 	shrinkBusy = 0.7
 	// mostGrowth bounds the count as a multiple of the replicas that run, since a stalled app shows no capacity.
 	mostGrowth = 4
-	// A rise is steep if it adds steepShare to the load before a new process can be up.
+	// untestedBusy replaces growBusy while capacity is only a lower bound, and the load rises slowly.
+	untestedBusy = 1.3
+	// A rise is steep if it adds steepShare to the load before a new process can be up, and more than chance would.
 	steepShare = 0.1
 )
 
@@ -92,9 +94,9 @@ func (w Web) size(replicas int, p pool) Estimate {
 	workersFor := func(rate, busy float64) int { return max(workerSize{Slots: busy * capacity}.workers(rate), 1) }
 
 	// Until a process has been strained, its capacity is only a lower bound, which rises with its
-	// load. To keep well below that would keep it from ever showing more.
-	expected, busy := w.Traffic.expected(p.lead()), 1.0
-	steep := expected > (1+steepShare)*load
+	// load. To keep below that would keep it from ever showing more.
+	expected, busy := w.Traffic.expected(p.lead()), untestedBusy
+	steep := expected-load > max(steepShare*load, 3*w.Traffic.chance())
 	if steep || w.Capacity.Tested > 0 {
 		busy = growBusy
 	}

@@ -131,9 +131,11 @@ func TestAWebPoolGrowsBeforeItSheds(t *testing.T) {
 
 // Its limiter can vouch for little more than the load that it has had.
 func TestACalmWebPoolIsLeftAlone(t *testing.T) {
-	run := webRun{app: webApp{32, 100 * time.Millisecond, 500 * time.Millisecond}, workers: 1, policy: webPolicy(sim.Rate)}
-	if o, _, _ := run.play(t, requests(20, func(second float64) float64 { return 100 + second/20 })); o.Changes > 0 {
-		t.Errorf("a process that was at most half busy was scaled: %v", o.Actions)
+	for _, app := range []webApp{{32, 100 * time.Millisecond, 500 * time.Millisecond}, {32, 1500 * time.Millisecond, 6 * time.Second}} {
+		run := webRun{app: app, workers: 1, policy: webPolicy(sim.Rate), tick: 4 * time.Second}
+		if o, _, _ := run.play(t, requests(20, func(second float64) float64 { return app.capacity() * (0.3 + second/4000) })); o.Changes > 0 {
+			t.Errorf("%v: a process that was at most 60%% busy was scaled: %v", app, o.Actions)
+		}
 	}
 }
 
