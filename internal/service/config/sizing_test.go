@@ -40,6 +40,8 @@ func TestSettingsThatASourceCannotHonour(t *testing.T) {
 		{sidekiq, "drain_timeout: 30 min", ""},
 		{sidekiq, "drain_timeout: -1m", "drain_timeout"},
 		{sidekiq, "source: external, drain_timeout: 1m", "needs a source"},
+		{"kind: overload", "limiter: api, policy: {queue_time_threshold: -1s}", "queue_time_threshold"},
+		{"kind: sidekiq", "policy: {queue_time_threshold: 1s}", "only a limiter's target"},
 		{"kind: overload", "limiter: api, drain_timeout: 1m", "no jobs to wait for"},
 		{`kind: sql, query: "SELECT count(*) AS jobs, 0 AS latency FROM t"`, "drain_timeout: 1m", "no column running_jobs"},
 		{sidekiq, "worker_names: []", "the list is empty"},
