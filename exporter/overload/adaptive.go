@@ -90,6 +90,7 @@ func (a *adaptive) admit(now time.Duration, p Priority) (admission, bool) {
 		a.advance(now)
 	}
 	a.pacer.offered++
+	a.sizer.offered++
 	if float64(a.taken()) >= a.size()*share(p) {
 		if a.ceiling.limit > 0 && float64(a.ceiling.limit) < a.sizer.size {
 			a.ceiling.lastRefusal = now

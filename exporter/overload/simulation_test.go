@@ -26,14 +26,15 @@ func TestTheDefaultControllerReachesItsGoals(t *testing.T) {
 	testenv.Slow(t, "every scenario, played three times")
 	hardlyAny := [2]float64{0, 0.001}
 	goals := map[string]goal{
-		"3x":                            {goodput: 0.98},
+		"3x":                            {goodput: 0.99},
 		"10x":                           {goodput: 0.98},
 		"1.1x":                          {goodput: 0.95},
 		"capacity halved":               {goodput: 0.95},
 		"3x, sigma 1":                   {goodput: 0.9},
 		"3x, 4 slots":                   {goodput: 0.9},
 		"service time doubles":          {goodput: 0.9},
-		"3x, queue slows service":       {goodput: 0.9},
+		"3x, queue slows service":       {goodput: 0.97},
+		"2x, 160 slots, slower service": {goodput: 0.97},
 		"3x, 1 slot":                    {goodput: 0.9, recovery: websim.Aftermath},
 		"3x, service near target":       {goodput: 0.9},
 		"3x, 15% slow":                  {goodput: 0.8, late: true},

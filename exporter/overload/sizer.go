@@ -25,12 +25,15 @@ type sizer struct {
 	excusedTime    time.Duration // for which tokens were held beyond the samples
 	opened, first  time.Duration // first is the time of its first answer
 	refused        bool
+	offered        int
 	lastRefusal    time.Duration
 	admittedBefore time.Duration // Requests older than this met a size that is already cut.
 
 	// recent is smoothed over a few windows. Cuts are judged against before.
 	recent, before load
 	tail           tailWatch
+	onset          onsetWatch
+	trim           trim
 }
 
 // A load is the mean number of requests in flight, and their latency in seconds.
@@ -64,10 +67,30 @@ func (s *sizer) observe(now, admitted time.Duration, inFlight int) {
 		s.stopShedding()
 	}
 	s.tail.watch(latency.Seconds(), s.target.Seconds())
-	// Slow start: a busy server that answers in time doubles its bucket with each round of answers.
-	if !s.shedding && latency <= s.target && float64(2*inFlight) >= s.size {
+	switch {
+	case s.shedding:
+	case s.onset.queued(now, latency.Seconds(), s.aim):
+		if s.refused && s.onset.run >= max(s.MinSamples/2, 2) {
+			s.shedEarly(now, inFlight)
+		}
+	case latency <= s.target && float64(2*inFlight) >= s.size:
+		// Slow start: a busy server that answers in time doubles its bucket with each round of answers.
 		s.resize(s.size + 1)
 	}
+}
+
+// shedEarly starts shedding if, at the pace of the latest answers, those in flight will be late.
+func (s *sizer) shedEarly(now time.Duration, inFlight int) {
+	gap := s.onset.gap(now)
+	wait := float64(inFlight) * gap
+	if wait <= s.target.Seconds() {
+		return
+	}
+	seen := load{inFlight: float64(inFlight), mean: wait, p90: wait}
+	s.shedding, s.recent, s.before, s.onset.run = true, seen, seen, 0
+	s.resize(0.8 * s.aim / gap) // The aim is for the 90th percentile, which lies above the mean.
+	s.admittedBefore, s.lastRefusal = now, now
+	s.openWindow(now)
 }
 
 // observeExcused takes a time for which a token was held, but which says nothing of load.
@@ -88,8 +111,12 @@ func (s *sizer) decide(now time.Duration) {
 	if s.samples.sum > 0 {
 		s.steer(now)
 	}
+	s.openWindow(now)
+}
+
+func (s *sizer) openWindow(now time.Duration) {
 	s.samples.reset()
-	s.opened, s.refused, s.excusedTime = now, false, 0
+	s.opened, s.refused, s.excusedTime, s.offered = now, false, 0, 0
 }
 
 func (s *sizer) stopShedding() {
@@ -108,6 +135,10 @@ func (s *sizer) steer(now time.Duration) {
 	step := s.aim / seen.p90
 	late := seen.p90 > target && overATenth(s.samples.late, s.samples.count)
 
+	if late || !s.shedding || !s.refused {
+		s.trim = trim{}
+	}
+
 	switch {
 	case late && (s.shedding || s.tail.trigger > 0 || s.samples.late >= s.MinSamples/4):
 		if !s.shedding {
@@ -117,9 +148,11 @@ func (s *sizer) steer(now time.Duration) {
 		s.admittedBefore, s.lastRefusal = now, now
 		s.reconsiderAim(seen)
 	case !s.shedding:
+		s.onset.learnCalm(seen.mean)
 		s.resize(max(s.InitialTokens, 3*seen.inFlight, 0.95*s.size))
 	case now < s.tail.drained:
 		// Only the routes with no queue are answering, so the window looks better than it is.
+	case s.refused && s.shortenQueue(now):
 	case s.refused:
 		// Near the aim, the difference is mostly noise. And behind uploads, a change shows late.
 		if step < 1.3 || s.excusedTime > s.samples.sum/4 {
@@ -130,6 +163,19 @@ func (s *sizer) steer(now time.Duration) {
 	case step > 1 && s.size < 3*seen.inFlight:
 		s.resize(s.size * min(math.Sqrt(step), 1.25))
 	}
+}
+
+// shortenQueue reports whether the trim has set the size.
+func (s *sizer) shortenQueue(now time.Duration) bool {
+	if s.onset.windows < calmWindows || s.onset.calm > s.Aim*s.target.Seconds() || s.excusedTime > 0 {
+		return false
+	}
+	w := tally{(now - s.opened).Seconds(), float64(s.offered), float64(s.samples.count), float64(s.samples.count - s.samples.late)}
+	size := s.trim.decide(now, s.Interval, w, s.onset.calm)
+	if size > 0 {
+		s.resize(size)
+	}
+	return size > 0
 }
 
 // reconsiderAim undoes cuts and raises the aim when fewer requests in flight
@@ -147,6 +193,7 @@ func (s *sizer) reconsiderAim(seen load) {
 		if noFaster && s.recent.p90 > s.aim && s.recent.p90 < target {
 			s.aim = s.recent.p90 + 0.3*(target-s.recent.p90)
 			s.resize(max(s.size, s.recent.inFlight))
+			s.onset.calm, s.trim = s.recent.mean, trim{} // That is the latency with no queue now.
 		}
 		s.before = s.recent
 	}

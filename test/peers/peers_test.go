@@ -7,6 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -22,6 +23,8 @@ import (
 )
 
 var full = flag.Bool("full", false, "run every scenario after ten minutes of calm, which takes a few minutes")
+
+var limiters = flag.String("limiters", "adaptive,welsh-culler,failsafe-go,gradient2", "the limiters to simulate")
 
 func newSpillway(t testing.TB, controller overload.Controller) *overload.Limiter {
 	l, err := overload.New(overload.Config{TargetLatency: websim.Target, Controller: controller})
@@ -66,7 +69,7 @@ func newGate(t *testing.T, name string) websim.Gate {
 			}
 			return nil
 		}
-	default:
+	case "gradient2":
 		l := newGradient2(t)
 		return func(overload.Priority) func(overload.Outcome) {
 			if listener, ok := l.Acquire(context.Background()); ok {
@@ -74,6 +77,9 @@ func newGate(t *testing.T, name string) websim.Gate {
 			}
 			return nil
 		}
+	default:
+		t.Fatalf("there is no limiter %q", name)
+		return nil
 	}
 }
 
@@ -90,7 +96,7 @@ func TestSimulation(t *testing.T) {
 			continue
 		}
 		t.Run(scenario.Name, func(t *testing.T) {
-			for _, name := range []string{"adaptive", "welsh-culler", "failsafe-go", "gradient2"} {
+			for name := range strings.SplitSeq(*limiters, ",") {
 				results := make([]websim.Result, 3)
 				for seed := range results {
 					synctest.Test(t, func(t *testing.T) {

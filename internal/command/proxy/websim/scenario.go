@@ -51,6 +51,10 @@ func Scenarios() []Scenario {
 		of("3x, 4 slots", func(p *Phase) { p.Slots, p.Rate = 4, 100 }, times(3)),
 		of("service time doubles", same, func(p *Phase) { busy(p); p.Service *= 2 }),
 		of("3x, queue slows service", func(p *Phase) { p.Drag = 0.005 }, times(3)),
+		of("2x, 160 slots, slower service", func(p *Phase) { p.Slots, p.Rate = 160, 1000 }, func(p *Phase) {
+			p.Length, p.Service = 15*time.Second, 26*time.Millisecond
+			times(2)(p)
+		}),
 		of("3x, 1 slot", func(p *Phase) { p.Slots, p.Rate = 1, 25 }, times(3)),
 		of("3x, service near target", func(p *Phase) { p.Service, p.Sigma, p.Rate = 80*time.Millisecond, 0.02, 100 }, times(3)),
 		of("3x, 15% slow", aside(0.15, 2*Target), times(3)),
