@@ -70,7 +70,7 @@ func (e *Exporter) Observe(ctx context.Context) (prometheus.Collector, map[strin
 	results := e.read(ctx)
 	if ctx.Err() != context.Canceled { // Shutting down is no outage of the sources.
 		for i, res := range results {
-			e.models.feed(e.readers[i].census.pools, res)
+			e.models.feed(e.readers[i].census.pools, res, e.readers[i].census.count)
 			e.models.feedWeb(res, e.readers[i].census.count)
 		}
 	}

@@ -18,6 +18,9 @@ type models struct {
 type modelled struct {
 	model    model.Model
 	estimate model.Estimate
+	// madeFor is the count that the estimate was made for, and count returns the present one.
+	madeFor int
+	count   func(target string) (int, bool)
 	// A limiter's target has web in place of model, and the reports that it was last fed.
 	web     model.Web
 	reports replicaReports
@@ -26,7 +29,7 @@ type modelled struct {
 }
 
 // feed gives one source's result to the models of its pools.
-func (m *models) feed(pools []*pool, res result) {
+func (m *models) feed(pools []*pool, res result, count func(target string) (int, bool)) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for i, p := range pools {
@@ -46,7 +49,7 @@ func (m *models) feed(pools []*pool, res result) {
 		o := res.tally.targets[i].observation
 		o.At, o.Interval = res.at, res.period.Seconds()
 		target.model, target.estimate = model.Step(target.model, o)
-		target.expires = res.expiry()
+		target.expires, target.madeFor, target.count = res.expiry(), o.Count, count
 	}
 }
 
@@ -72,6 +75,7 @@ func (m *models) feedWeb(res result, count func(target string) (int, bool)) {
 		o.Count, o.CountKnown = count(p.name)
 		target.web, target.estimate = model.StepWeb(target.web, o)
 		target.reports, target.expires = reports, res.expiry()
+		target.madeFor, target.count = o.Count, count
 	}
 }
 
@@ -92,10 +96,17 @@ func (m *models) entry(target string) *modelled {
 func (m *models) estimate(target string, at time.Time) model.Estimate {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if t := m.byTarget[target]; t != nil && at.Before(t.expires) {
-		return t.estimate
+	t := m.byTarget[target]
+	if t == nil || !at.Before(t.expires) {
+		return model.Estimate{Basis: model.Learning}
 	}
-	return model.Estimate{Basis: model.Learning}
+	// An estimate up to the count may only mean "no change". If someone has lowered the count
+	// since, it would undo that, so the next one is awaited.
+	e := t.estimate
+	if count, known := t.count(target); known && count < e.Workers && e.Workers <= t.madeFor {
+		e.Known = false
+	}
+	return e
 }
 
 // learned is the checkpoint of one target.

@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus/testutil"
+
 	"github.com/spillway/spillway/exporter"
 	"github.com/spillway/spillway/internal/base/sizing"
 )
@@ -133,4 +135,21 @@ func TestOnlyWatchedQueuesCountAgainstTheLimit(t *testing.T) {
 	}
 	expect(t.Context(), t, sized(t, snapshot, nil, sizedTarget{"w", "q7", "", 1}), "source_up s = 1", "target_jobs w = 3")
 	expect(t.Context(), t, sized(t, snapshot, nil, sizedTarget{"w", "", "", 1}), "source_up s = 0")
+}
+
+// With no worker to be seen, the estimate is the count itself.
+func TestAnEstimateDoesNotUndoALaterChange(t *testing.T) {
+	count := 6
+	e := newExporter(map[string]exporter.Source{"s": fixed(&exporter.Snapshot{WorkersKnown: true})}, exporter.Target{Name: "w", Source: "s"})
+	e.Configure(sizing.Config{
+		Lifetime: t.Context(), Count: func(string) (int, bool) { return count, true },
+		Targets: map[string]sizing.Target{"w": {Thresholds: sizing.NewThresholds(10*time.Second, nil), SizedByModel: true}},
+	})
+	reading, _ := e.Observe(t.Context())
+	for _, c := range []struct{ count, series int }{{6, 1}, {8, 1}, {1, 0}} {
+		count = c.count
+		if got := testutil.CollectAndCount(reading, "spillway_target_needed_workers"); got != c.series {
+			t.Errorf("at a count of %d there are %d estimates, want %d", c.count, got, c.series)
+		}
+	}
 }

@@ -165,7 +165,8 @@ func (in installation) finish() {
 			return !slices.ContainsFunc(slices.Collect(maps.Keys(want)), func(name string) bool { return in.pools.count(name) != want[name] })
 		})
 	}
-	// The rate policy would watch the load for minutes first.
+	// The rate policy would watch the load for minutes first. This comes after the first tick's decisions.
+	testenv.Eventually(in.t, patience, "the first decisions", func() bool { return in.pools.count("worker") == want["worker"] })
 	v.post("/webhook", decision("rated", "scale_down", "1"))
 	await()
 
