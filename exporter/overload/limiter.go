@@ -110,13 +110,24 @@ func (l *Limiter) lock() time.Duration {
 
 // Admit reports at once whether a request may proceed. If so, call Record on
 // the Ticket when the request ends, however it ends.
-func (l *Limiter) Admit(p Priority) (Ticket, bool) {
+func (l *Limiter) Admit(p Priority) (Ticket, bool) { return l.admit(p, nil) }
+
+// admit takes the request's route, or nil if it has none.
+func (l *Limiter) admit(p Priority, key *routeKey) (Ticket, bool) {
 	if p >= Exempt {
 		return Ticket{}, true
 	}
 	p = max(p, Low)
 	now := l.lock()
-	a, ok := l.control.admit(now, p)
+	routed := key != nil && l.routes != nil
+	a, ok, shedding := admission{}, true, false
+	if routed {
+		ok, shedding = l.routes.admits(now, *key, p)
+	}
+	if ok {
+		a, ok = l.control.admit(now, p)
+		a.degraded = a.degraded || ok && shedding
+	}
 	if l.observe {
 		a.at, a.degraded, a.unwanted = now, false, !ok
 	}
@@ -132,6 +143,9 @@ func (l *Limiter) Admit(p Priority) (Ticket, bool) {
 	}
 	l.requests[p-Low].admitted++
 	l.inFlight++
+	if routed {
+		l.routes.enter(now, *key)
+	}
 	l.mu.Unlock()
 	return Ticket{l, a}, true
 }

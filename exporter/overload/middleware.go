@@ -35,7 +35,8 @@ func (l *Limiter) Middleware(next http.Handler) http.Handler {
 		if priority < Exempt {
 			l.measureQueueTime(r)
 		}
-		ticket, ok := l.Admit(priority)
+		route := routeKeyOf(r.Method, r.URL.Path)
+		ticket, ok := l.admit(priority, &route)
 		if !ok {
 			w.Header().Set("Retry-After", l.retryAfter)
 			http.Error(w, "The server is overloaded. Try again shortly.", http.StatusServiceUnavailable)
@@ -45,13 +46,13 @@ func (l *Limiter) Middleware(next http.Handler) http.Handler {
 			next.ServeHTTP(w, r)
 			return
 		}
-		l.serve(next, w, r, ticket.admission)
+		l.serve(next, w, r, route, ticket.admission)
 	})
 }
 
 // serve runs next for a request that was admitted, and records how it ends.
-func (l *Limiter) serve(next http.Handler, w http.ResponseWriter, r *http.Request, a admission) {
-	rec := &recorder{ResponseWriter: w, limiter: l, ctx: r.Context(), route: routeKeyOf(r.Method, r.URL.Path), request: request{admission: a}}
+func (l *Limiter) serve(next http.Handler, w http.ResponseWriter, r *http.Request, route routeKey, a admission) {
+	rec := &recorder{ResponseWriter: w, limiter: l, ctx: r.Context(), route: route, request: request{admission: a}}
 	defer rec.record()
 	hasBody := r.Body != nil && r.Body != http.NoBody
 	if !a.degraded && !hasBody {
@@ -64,10 +65,12 @@ func (l *Limiter) serve(next http.Handler, w http.ResponseWriter, r *http.Reques
 	}
 	inner := r.WithContext(ctx) // A copy, since net/http must find its own Body in r.
 	if hasBody {
-		inner.Body = &upload{ReadCloser: r.Body, limiter: l, request: &rec.request, outer: r, inner: inner}
+		inner.Body = (&upload{ReadCloser: r.Body, limiter: l, request: &rec.request, outer: r, inner: inner}).asBody()
 	}
-	// net/http removes the files of r's form, and outer middleware may read its pattern.
-	defer func() { r.MultipartForm, r.Pattern = inner.MultipartForm, inner.Pattern }()
+	// net/http removes the files of r's form, and outer middleware may read its values and pattern.
+	defer func() {
+		r.Form, r.PostForm, r.MultipartForm, r.Pattern = inner.Form, inner.PostForm, inner.MultipartForm, inner.Pattern
+	}()
 	next.ServeHTTP(rec, inner)
 }
 
@@ -106,8 +109,11 @@ func (r *recorder) record() {
 	a := r.request.admission
 	o = l.outcome(now, a, o)
 	declined := r.status >= http.StatusMultipleChoices && r.status < http.StatusInternalServerError
-	if l.routes != nil && o != Abandoned && l.routes.excuses(now, r.route, answer{now - a.at, o, declined}) {
-		o = excused
+	if l.routes != nil {
+		l.routes.leave(r.route)
+		if o != Abandoned && l.routes.excuses(now, r.route, answer{now - a.at, o, declined}) {
+			o = excused
+		}
 	}
 	l.record(now, a, o)
 }

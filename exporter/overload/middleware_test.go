@@ -2,6 +2,7 @@ package overload_test
 
 import (
 	"bufio"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -126,4 +127,33 @@ func TestHandlersAreToldToDegradeWhileItSheds(t *testing.T) {
 			t.Errorf("degraded before: %v, during: %v, after: %v", before, during, after)
 		}
 	})
+}
+
+func TestAFormIsParsedAsWithoutTheLimiter(t *testing.T) {
+	form := "a=" + strings.Repeat("b", 11<<20)
+	for name, c := range map[string]struct {
+		limit int64 // of an outer MaxBytesHandler
+		want  string
+	}{
+		"a higher limit": {50 << 20, "<nil>"},
+		"a lower limit":  {1 << 20, "http: request body too large"},
+		"no limit":       {0, "http: POST too large"},
+	} {
+		var err error
+		outerSawForm := false
+		limited := newLimiter(t, overload.Config{}).Middleware(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { err = r.ParseForm() }))
+		var handler http.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			limited.ServeHTTP(w, r)
+			outerSawForm = r.Form.Has("a") && r.PostForm.Has("a")
+		})
+		if c.limit > 0 {
+			handler = http.MaxBytesHandler(handler, c.limit)
+		}
+		r := httptest.NewRequest(http.MethodPost, "/", strings.NewReader(form))
+		r.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+		handler.ServeHTTP(httptest.NewRecorder(), r)
+		if fmt.Sprint(err) != c.want || outerSawForm != (err == nil) {
+			t.Errorf("%s: error %v, want %s; outer middleware saw the form: %v", name, err, c.want, outerSawForm)
+		}
+	}
 }

@@ -1,6 +1,7 @@
 package overload
 
 import (
+	"slices"
 	"strings"
 	"time"
 )
@@ -59,7 +60,7 @@ type answer struct {
 }
 
 // A routeTable finds the routes that are slow or broken whatever the load, so
-// that their answers are not taken for overload.
+// that their answers are not taken for overload. It sheds for such a route when it is overloaded too.
 type routeTable struct {
 	target time.Duration
 	routes [routeSets][routeWays]route
@@ -84,6 +85,40 @@ type route struct {
 	// failures counts the 503s since its last other answer.
 	failures     int
 	failingSince time.Duration
+
+	running int // admitted requests with no answer yet, however old
+	trend   trend
+	gate    gate
+}
+
+func (r *route) known() bool { return r.served+r.failures >= routeEvidence }
+
+// admits asks the gate of the longest known path, and reports too whether that is shedding.
+func (t *routeTable) admits(now time.Duration, key routeKey, p Priority) (ok, shedding bool) {
+	for _, hash := range slices.Backward(key[:]) {
+		if r := t.lookup(hash); r != nil && r.known() {
+			ok = r.gate.admits(now, r.last, r.running, p)
+			return ok, r.gate.shedding()
+		}
+	}
+	return true, false
+}
+
+// enter counts a request as running, until leave.
+func (t *routeTable) enter(now time.Duration, key routeKey) {
+	for _, hash := range key {
+		if hash != 0 {
+			t.find(now, hash).running++
+		}
+	}
+}
+
+func (t *routeTable) leave(key routeKey) {
+	for _, hash := range key {
+		if r := t.lookup(hash); r != nil {
+			r.running = max(r.running-1, 0) // The route may have lost its place meanwhile, and its count.
+		}
+	}
 }
 
 // excuses learns from an answer, and reports whether it was bad only as its route always is.
@@ -104,7 +139,7 @@ func (t *routeTable) excuses(now time.Duration, key routeKey, a answer) bool {
 			break
 		}
 		r := t.find(now, hash)
-		if r.quick && a.outcome == Done || r.served+r.failures >= routeEvidence { // The longest known path decides.
+		if r.quick && a.outcome == Done || r.known() { // The longest known path decides.
 			excused = !good && t.isUsual(now, r, a)
 		}
 		r.learn(now, a, t.target)
@@ -118,7 +153,7 @@ func (t *routeTable) isUsual(now time.Duration, r *route, a answer) bool {
 		longRun := r.served == 0 || now-r.failingSince >= 2*t.target
 		return r.failures >= routeEvidence && longRun && t.lastGood >= r.failingSince
 	}
-	return !r.quick && (r.learning(now, t.target) || a.latency <= 2*r.usual)
+	return !r.quick && !r.trend.climbing && (r.learning(now, t.target) || a.latency <= 2*r.usual)
 }
 
 func (r *route) learning(now, target time.Duration) bool {
@@ -126,6 +161,9 @@ func (r *route) learning(now, target time.Duration) bool {
 }
 
 func (r *route) learn(now time.Duration, a answer, target time.Duration) {
+	if r.served+r.failures == 0 {
+		r.first = now
+	}
 	r.last = now
 	if a.outcome == Overloaded {
 		if r.failures++; r.failures == 1 {
@@ -133,7 +171,13 @@ func (r *route) learn(now time.Duration, a answer, target time.Duration) {
 		}
 		return
 	}
-	if r.learning(now, target) {
+	r.gate.observe(now, a.latency, target)
+	q, growing := r.trend.observe(now, a.latency, target, r.running)
+	// The bucket deals with a quick route's queue, for as long as its requests hold tokens.
+	if growing && !r.gate.shedding() && (!r.quick || q.latency > patience*target) {
+		r.gate = newGate(now, target, q)
+	}
+	if r.learning(now, target) && !r.trend.climbing {
 		r.usual = max(r.usual, a.latency)
 	}
 	r.failures = 0
@@ -144,16 +188,32 @@ func (r *route) learn(now time.Duration, a answer, target time.Duration) {
 	r.quick = r.quick || r.inTime*10 >= r.served
 }
 
+func (t *routeTable) set(hash uint64) *[routeWays]route { return &t.routes[(hash^hash>>32)%routeSets] }
+
+// lookup returns the route of a hash, or nil.
+func (t *routeTable) lookup(hash uint64) *route {
+	if hash == 0 {
+		return nil
+	}
+	set := t.set(hash)
+	for i := range set {
+		if set[i].hash == hash {
+			return &set[i]
+		}
+	}
+	return nil
+}
+
 // find returns the route of a hash. A new one takes the place of the least
 // used, so a stream of paths that come only once pushes out no busy route.
 func (t *routeTable) find(now time.Duration, hash uint64) *route {
 	use := func(r *route) int {
 		if now-r.last > time.Hour {
-			return 0
+			return r.running
 		}
-		return r.served + r.failures
+		return r.running + r.served + r.failures
 	}
-	set := &t.routes[(hash^hash>>32)%routeSets]
+	set := t.set(hash)
 	least := &set[0]
 	for i := range set {
 		if set[i].hash == hash {
@@ -163,6 +223,6 @@ func (t *routeTable) find(now time.Duration, hash uint64) *route {
 			least = &set[i]
 		}
 	}
-	*least = route{hash: hash, first: now}
+	*least = route{hash: hash, last: now}
 	return least
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 	"time"
+	"unsafe"
 )
 
 func TestAFloodOfPathsPushesOutNoBusyRoute(t *testing.T) {
@@ -39,5 +40,32 @@ func TestASlowRouteCountsOnceItGetsMuchSlower(t *testing.T) {
 	}
 	if usual, worse := excuses(answer{latency: 9 * time.Second}), excuses(answer{latency: 11 * time.Second}); !usual || worse {
 		t.Errorf("excused at 9s: %v, at 11s: %v", usual, worse)
+	}
+}
+
+func TestAGateOpensWhenItsRequestsHang(t *testing.T) {
+	g := newGate(0, time.Second, queue{latency: 20 * time.Second, rate: 1})
+	if g.admits(30*time.Second, 0, 1, Normal) || !g.admits(30*time.Second, 0, 1, High) {
+		t.Error("a full gate must refuse all but High")
+	}
+	if !g.admits(41*time.Second, 0, 1, Normal) {
+		t.Error("a request that hangs has shut its route")
+	}
+}
+
+func TestAdmittingByRouteMakesNoAllocation(t *testing.T) {
+	l, err := New(Config{TargetLatency: time.Second})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var r recorder
+	allocs := testing.AllocsPerRun(100, func() {
+		key := routeKeyOf("GET", "/a/1/b")
+		ticket, _ := l.admit(Normal, &key)
+		r = recorder{limiter: l, ctx: t.Context(), route: key, request: request{admission: ticket.admission}}
+		r.record()
+	})
+	if size := unsafe.Sizeof(routeTable{}); allocs > 0 || size > 410_000 {
+		t.Errorf("%v allocations for a request, and a table of %d bytes", allocs, size)
 	}
 }

@@ -3,7 +3,9 @@ package overload
 import (
 	"errors"
 	"io"
+	"math"
 	"net/http"
+	"reflect"
 	"time"
 )
 
@@ -15,6 +17,15 @@ type upload struct {
 	request *request
 	// inner is the copy of outer that the handler got.
 	outer, inner *http.Request
+}
+
+// asBody keeps the type of a body that http.MaxBytesReader made, since ParseForm
+// lifts its own limit of 10 MB only for that type. The reader within sets the limit.
+func (u *upload) asBody() io.ReadCloser {
+	if reflect.TypeOf(u.ReadCloser) == reflect.TypeOf(http.MaxBytesReader(nil, nil, 0)) {
+		return http.MaxBytesReader(nil, u, math.MaxInt64)
+	}
+	return u
 }
 
 func (u *upload) Read(p []byte) (int, error) {
