@@ -182,7 +182,7 @@ func (x *exchange) closeIfEarly() (early bool) {
 // relay sends the final answer to the client.
 func (x *exchange) relay(answer *http.Response) {
 	copyAnswerHead(x.w.Header(), answer)
-	early := x.closeIfEarly()
+	early, invited := x.closeIfEarly(), x.upload != nil
 	x.allowWrite()
 	x.w.WriteHeader(answer.StatusCode)
 	x.unflushed = true
@@ -194,23 +194,36 @@ func (x *exchange) relay(answer *http.Response) {
 	for name, values := range answer.Trailer {
 		x.w.Header()[http.TrailerPrefix+name] = values
 	}
-	if answer.Close || x.r.Method == http.MethodConnect {
+	// From here on, only an upload can notice that the client has left: what it sent before must still arrive.
+	open := x.unwatch()
+	if x.upload != nil && !x.awaitUpload(answer, early, invited) {
 		return
 	}
-	if x.upload != nil {
-		wait := uploadGrace
-		// The app may go on reading. But an answer in chunks does not end until this handler does.
-		if early && answer.ContentLength >= 0 && x.flush() == nil {
-			wait = x.limits.Stall
-		}
-		if !x.upload.wait(wait) {
-			return
-		}
-	}
-	if x.unwatch() {
+	if open && !answer.Close && x.r.Method != http.MethodConnect {
 		x.pool.put(x.app)
 		x.app = nil
 	}
+}
+
+// awaitUpload lets an app go on reading after its answer, and reports whether the whole body has gone to it.
+func (x *exchange) awaitUpload(answer *http.Response, early, invited bool) bool {
+	// An answer of unknown length does not end until this handler does, so its client is kept waiting.
+	delays := answer.ContentLength < 0
+	success := answer.StatusCode < http.StatusMultipleChoices
+	if !success && (answer.Close || delays) {
+		return !answer.Close && x.upload.wait(uploadGrace)
+	}
+	if early {
+		_ = x.flush()
+	}
+	if x.upload.wait(uploadGrace) {
+		return true
+	}
+	if delays && !invited && x.upload.moved.Load() == nil {
+		return false // The client was never told to send its body.
+	}
+	defer x.allowWrite()
+	return x.upload.finish()
 }
 
 func (x *exchange) copyBody(body io.Reader) error {

@@ -19,10 +19,11 @@ type upload struct {
 	app     *appConn
 	stall   time.Duration
 
-	received atomic.Bool   // The client has sent all of it.
-	done     chan struct{} // The next two fields may be read once this is closed.
-	sent     bool          // All of it has gone to the app.
-	fault    int           // The status for a client that was at fault, or 0.
+	moved    atomic.Pointer[time.Time] // When the last part came; nil before the first.
+	received atomic.Bool               // The client has sent all of it.
+	done     chan struct{}             // The next two fields may be read once this is closed.
+	sent     bool                      // All of it has gone to the app.
+	fault    int                       // The status for a client that was at fault, or 0.
 
 	mu      sync.Mutex // orders the changes to the client's read deadline
 	stopped bool
@@ -31,6 +32,9 @@ type upload struct {
 func (u *upload) run(buf []byte) {
 	for chunked := isChunked(u.request); !u.received.Load(); {
 		n, err := u.read(buf)
+		if now := time.Now(); n > 0 {
+			u.moved.Store(&now)
+		}
 		if chunked && n > 0 {
 			fmt.Fprintf(u.app.out, "%x\r\n%s\r\n", n, buf[:n])
 		} else {
@@ -83,6 +87,24 @@ func (u *upload) wait(limit time.Duration) bool {
 	case <-time.After(limit):
 		return false
 	}
+}
+
+// finish waits for as long as the body moves, and reports whether all of it has gone
+// to the app. No part comes from the client until the app has taken the one before.
+func (u *upload) finish() bool {
+	for left := u.stall; left > 0; {
+		select {
+		case <-u.done:
+			return u.sent
+		case <-time.After(left):
+		}
+		moved := u.moved.Load()
+		if moved == nil {
+			break
+		}
+		left = u.stall - time.Since(*moved)
+	}
+	return false
 }
 
 // stop ends the upload, once the app's connection is closed. No body may be read after its handler returns.

@@ -43,3 +43,59 @@ func TestAStalledUploadHoldsNoToken(t *testing.T) {
 		t.Errorf("beside twelve stalled uploads, status %d", status)
 	}
 }
+
+func TestAnUploadGoesOnAfterAnEarlySuccess(t *testing.T) {
+	t.Parallel()
+	for name, answer := range map[string]string{
+		"with a length":    "Content-Length: 2\n\nok",
+		"in chunks":        chunked + "2\nok\n0\n\n",
+		"closing":          "Connection: close\nContent-Length: 2\n\nok",
+		"ended by a close": "\nok",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			upstream, accept := listen(t)
+			url, _ := startProxyWithin(t, upstream, roomy(), impatient())
+			client, app := dial(t, url).say(post+"Content-Length: 16\n\na"), accept()
+			app.hear("\n\na")
+			if app.say("HTTP/1.1 202 Accepted\n" + answer); name == "ended by a close" {
+				_ = app.CloseWrite()
+			}
+			for range 15 { // In all, longer than a stall.
+				time.Sleep(stall / 10)
+				client.say("a")
+			}
+			_ = client.CloseWrite()
+			app.hear(strings.Repeat("a", 15))
+			if status, body := client.answer(); status != http.StatusAccepted || body != "ok" {
+				t.Errorf("the client got %d %q", status, body)
+			}
+		})
+	}
+}
+
+func TestAnEarlySuccessEndsWhenItsUploadDoesNotMove(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		sent  string
+		stall time.Duration
+	}{
+		"the client stalls":      {"Content-Length: 9\n\na", stall},
+		"the app reads no more":  {"Content-Length: 32000000\n\n" + strings.Repeat("a", 32000000), stall},
+		"no body was called for": {"Expect: 100-continue\nContent-Length: 9\n\n", time.Minute},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			upstream, accept := listen(t)
+			limits := impatient()
+			limits.Stall, limits.Continue = c.stall, time.Minute
+			url, _ := startProxyWithin(t, upstream, roomy(), limits)
+			client := dial(t, url)
+			go client.say(post + c.sent)
+			app := accept()
+			app.hear("\n\n")
+			app.say(ok + chunked + "2\nok\n0\n\n")
+			client.hear("ok\n0\n\n")
+		})
+	}
+}
