@@ -30,9 +30,9 @@ type WebObservation struct {
 	// refused, and Late were refused or answered after the target.
 	Requests, Refused, Late float64
 	Counted                 bool
-	// P90 is the mean of the replicas that have traffic, and Target their latency target.
+	// P90 is the median: half the replicas are at or above it. Target is their latency target.
 	P90, Target float64
-	// Capacity is the most requests a second that any one of them is known to serve.
+	// Capacity is the most requests a second that any one with a fair share of the traffic claims to serve.
 	Capacity float64
 }
 
@@ -49,6 +49,8 @@ type Web struct {
 	Promise promise `json:"promise,omitzero"`
 	// LateAt is the last Unix time at which the pool had used half of the lateness that on_time allows.
 	LateAt float64 `json:"late_at,omitzero"`
+	// MissingAt is the last Unix time at which some replicas did not report.
+	MissingAt float64 `json:"missing_at,omitzero"`
 }
 
 // StepWeb is Step for a web pool. Requests do not wait in a backlog, so it grows for the load
@@ -61,13 +63,17 @@ func StepWeb(w Web, o WebObservation) (Web, Estimate) {
 	if seconds < 0 || seconds > watchSeconds+o.Interval {
 		w.Traffic = traffic{}
 	}
-	if !o.Counted || seconds <= 0 || seconds > 1.5*o.Interval+5 {
+	now, gap := float64(o.At.UnixMilli())/1000, seconds < 0 || seconds > 1.5*o.Interval+5
+	if gap || o.Replicas < o.Count {
+		w.MissingAt = now
+	}
+	if gap || !o.Counted {
 		seconds = 0
 	}
 	w.Boot = w.Boot.step(w.Count, o.Count, o.Replicas, true, seconds)
 	w.At, w.Count = o.At, o.Count
 	p := pool{
-		working: o.Count, boot: w.Boot.seconds(), interval: o.Interval, now: float64(o.At.UnixMilli()) / 1000,
+		working: o.Count, boot: w.Boot.seconds(), interval: o.Interval, now: now,
 		onTime: o.OnTime, maxWorkers: float64(o.MaxWorkers),
 	}
 	if seconds > 0 {
@@ -77,6 +83,9 @@ func StepWeb(w Web, o WebObservation) (Web, Estimate) {
 	p.watched = w.Traffic.Seen >= watchSeconds
 
 	e := w.size(o.Replicas, p)
+	if e.Known && now-w.MissingAt <= watchSeconds {
+		e.Workers = max(e.Workers, o.Count) // Some of the traffic is, or was just now, unseen.
+	}
 	w, e = w.keepPromise(e, o, p, seconds)
 	e.BootSeconds, e.RequestsPerSecond, e.RequestsPerWorker = w.Boot.measured(), w.Traffic.Rate, w.Capacity.PerProcess
 	return w, e
