@@ -1,6 +1,8 @@
 package exporter
 
 import (
+	"slices"
+
 	"github.com/prometheus/client_golang/prometheus"
 	dto "github.com/prometheus/client_model/go"
 
@@ -62,26 +64,32 @@ func (r *replicaReport) take(name string, m *dto.Metric) {
 }
 
 // observe returns what the model is to be told of the reports, and of the requests since earlier ones.
+// There must be a report.
 func (reports replicaReports) observe(earlier replicaReports) model.WebObservation {
 	o := model.WebObservation{Replicas: len(reports)}
-	var answering float64
+	p90s, traffic := make([]float64, 0, len(reports)), map[string]float64{}
 	for name, r := range reports {
-		o.Target, o.Capacity = max(o.Target, r.target), max(o.Capacity, r.capacity)
-		if r.p90 > 0 {
-			o.P90, answering = o.P90+r.p90, answering+1
-		}
+		o.Target, p90s = max(o.Target, r.target), append(p90s, r.p90)
 		was := earlier[name]
 		if was == nil || r.requests < was.requests || r.refused < was.refused {
 			continue // It is new, or has restarted.
 		}
 		requests, refused := r.requests-was.requests, r.refused-was.refused
+		traffic[name] = requests
 		o.Requests, o.Refused, o.Late, o.Counted = o.Requests+requests, o.Refused+refused, o.Late+refused, true
 		if r.p90 > r.target {
 			// A tenth are late when p90 is at the target, and the more the further it is beyond.
 			o.Late += (requests - refused) * (1 - 0.9*r.target/r.p90)
 		}
 	}
-	o.P90 /= max(answering, 1)
+	slices.Sort(p90s)
+	o.P90 = p90s[len(p90s)/2]
+	for name, r := range reports {
+		// One that the router leaves out gets only health checks, which say nothing of real requests.
+		if traffic[name] >= o.Requests/float64(len(reports))/2 {
+			o.Capacity = max(o.Capacity, r.capacity)
+		}
+	}
 	return o
 }
 
