@@ -329,17 +329,59 @@ groups:
           (target:spillway_overloaded:timestamp_seconds or target:spillway_overloaded:bool * time())
           and target:spillway_overloaded:bool == 1
 
-      # What one process can serve. They are alike, so the best evidence holds for all. The
-      # rule remembers it through a deploy, until 20s of overload disprove it.
-      - record: target:spillway_capacity_requests_per_second:max
+      # What the replicas claim that one process can serve. They are alike, so the best evidence
+      # holds for all, unless it is from one with under half its share of the traffic.
+      - record: target:spillway_claimed_requests_per_second:max
         labels:
           policy: limiter
         expr: |
           max by (target) (
-            target:spillway_limiter:info * on (limiter) group_left ()
-            clamp_min(max by (limiter) (spillway_overload_capacity_requests_per_second), 0.001)
-            or target:spillway_capacity_requests_per_second:max and on (target) target:spillway_limiter:info
-              unless time() - target:spillway_overloaded:timestamp_seconds >= 20
+            target:spillway_limiter:info * on (limiter) group_left () max by (limiter) (
+              spillway_overload_capacity_requests_per_second unless ignoring (policy) (
+                sum without (priority, outcome) (replica:spillway_overload_requests:rate)
+                < on (limiter) group_left () avg by (limiter) (sum without (priority, outcome) (replica:spillway_overload_requests:rate)) / 2
+              )
+            )
+          )
+
+      # The most of that which a process has really served. The rule remembers it through
+      # a deploy, until 20s of overload disprove it.
+      - record: target:spillway_served_requests_per_second:max
+        labels:
+          policy: limiter
+        expr: |
+          max by (target) (
+            label_replace(
+              target:spillway_offered_requests:rate / target:spillway_replicas:count < target:spillway_claimed_requests_per_second:max
+              or target:spillway_claimed_requests_per_second:max and target:spillway_offered_requests:rate,
+              "when", "now", "", ""
+            )
+            or target:spillway_claimed_requests_per_second:max < target:spillway_served_requests_per_second:max
+              and time() - target:spillway_overloaded:timestamp_seconds >= 20
+            or target:spillway_served_requests_per_second:max and on (target) target:spillway_limiter:info
+          )
+
+      # The greater of the two. A few cheap requests can make a claim many times too high,
+      # so it must have lasted for a minute.
+      - record: target:spillway_capacity_requests_per_second:max
+        labels:
+          policy: limiter
+        expr: |
+          clamp_min(
+            min_over_time(target:spillway_claimed_requests_per_second:max[1m]) > target:spillway_served_requests_per_second:max
+            or target:spillway_served_requests_per_second:max,
+            0.001
+          )
+
+      # When a process last failed to report, if that was within a minute.
+      - record: target:spillway_unreported:timestamp_seconds
+        labels:
+          policy: limiter
+        expr: |
+          max by (target) (
+            max by (target) (target:spillway_limiter:info) * 0 + time()
+              unless on (target) target:spillway_replicas:count >= on (target) max by (target) (spillway_target_workers)
+            or on (target) target:spillway_unreported:timestamp_seconds >= time() - 60
           )
 
       # The count that the last minute's peak traffic would leave 70% busy. It is never 0, from
@@ -466,8 +508,8 @@ groups:
 
       # The count to shrink to: the model's, or else that for the peak. A limiter at work keeps
       # latency low, so latency is no evidence. The gap from 70% to 80% busy prevents flapping.
-      # Every process must be reporting, or some of the traffic is unseen. Kind step removes one
-      # process at a time.
+      # Every process must have reported for a minute, or some of the traffic is unseen. Kind step
+      # removes one process at a time.
       - record: target:spillway_limiter_fit:workers
         labels:
           policy: limiter
@@ -481,9 +523,9 @@ groups:
           and on (target) target:spillway_offered_requests:rate offset 1m
           and on (target) target:spillway_overloaded:bool == 0
           and on (target) avg_over_time(target:spillway_overloaded:bool[1m]) <= 0.25
-          and on (target) target:spillway_replicas:count >= on (target) max by (target) (spillway_target_workers)
           and on (target) time() - max by (target) (spillway_target_last_action_timestamp_seconds)
             >= clamp_min(max by (target) (spillway_target_alert_interval_seconds), 20)
+          unless on (target) target:spillway_unreported:timestamp_seconds
 
       # The counts above are for the newest state, so only its revision is proposed.
       - record: target:spillway_limiter_revision:present

@@ -478,7 +478,7 @@ tests:
           - exp_labels: {target: web, revision: "7", policy: limiter, spillway_action: scale_up}
             exp_annotations: {summary: Add workers., workers: "2"}
 
-  - name: with no model, capacity is remembered when the replicas forget it
+  - name: with no model, what was served is remembered when the replicas forget it
     interval: 10s
     input_series:
       - {series: 'spillway_target_policy_info{target="web", policy="rate", signal="limiter"}', values: '1x12'}
@@ -491,23 +491,104 @@ tests:
       - {series: 'spillway_target_alert_interval_seconds{target="web"}', values: '60x12'}
       - {series: 'spillway_target_last_scale_up_timestamp_seconds{target="web"}', values: '-1000+0x12'}
       - {series: 'spillway_target_last_action_timestamp_seconds{target="web"}', values: '-1000+0x12'}
-      - {series: 'spillway_overload_requests_total{limiter="api", instance="a", priority="normal", outcome="admitted"}', values: '0+300x12'}
+      - {series: 'spillway_overload_requests_total{limiter="api", instance="a", priority="normal", outcome="admitted"}', values: '0+1000x2 2300+300x9'}
       - {series: 'spillway_overload_requests_total{limiter="api", instance="a", priority="normal", outcome="rejected"}', values: '0x12'}
-      - {series: 'spillway_overload_latency_p90_seconds{limiter="api", instance="a"}', values: '0.06x12'}
+      - {series: 'spillway_overload_latency_p90_seconds{limiter="api", instance="a"}', values: '0.04x12'}
       - {series: 'spillway_overload_latency_target_seconds{limiter="api", instance="a"}', values: '0.1x12'}
       - {series: 'spillway_overload_capacity_requests_per_second{limiter="api", instance="a"}', values: '100x2 32x9'}
-      - {series: 'spillway_overload_requests_total{limiter="api", instance="b", priority="normal", outcome="admitted"}', values: '0+300x12'}
-      - {series: 'spillway_overload_requests_total{limiter="api", instance="b", priority="normal", outcome="rejected"}', values: '0x12'}
-      - {series: 'spillway_overload_latency_p90_seconds{limiter="api", instance="b"}', values: '0.06x12'}
+      - {series: 'spillway_overload_requests_total{limiter="api", instance="b", priority="normal", outcome="admitted"}', values: '0+1000x2 2300+300x9'}
+      - {series: 'spillway_overload_latency_p90_seconds{limiter="api", instance="b"}', values: '0.04x12'}
       - {series: 'spillway_overload_latency_target_seconds{limiter="api", instance="b"}', values: '0.1x12'}
       - {series: 'spillway_overload_capacity_requests_per_second{limiter="api", instance="b"}', values: '100x2 32x9'}
     alert_rule_test:
-      - {eval_time: 60s, alertname: SpillwayScaleUp, exp_alerts: []}
+      - {eval_time: 60s, alertname: SpillwayScaleDown, exp_alerts: []}
       - eval_time: 100s
         alertname: SpillwayScaleDown
         exp_alerts:
           - exp_labels: {target: web, revision: "7", policy: limiter, spillway_action: scale_down}
             exp_annotations: {summary: Remove workers., workers: "1", measured_at: "100.000"}
+
+  - name: a passing claim of capacity removes nothing
+    interval: 10s
+    input_series:
+      - {series: 'spillway_target_policy_info{target="web", policy="rate", signal="limiter"}', values: '1x18'}
+      - {series: 'spillway_target_limiter_info{target="web", limiter="api"}', values: '1x18'}
+      - {series: 'spillway_target_revision{target="web"}', values: '7x18'}
+      - {series: 'spillway_target_held{target="web"}', values: '0x18'}
+      - {series: 'spillway_target_workers{target="web"}', values: '2x18'}
+      - {series: 'spillway_target_min_workers{target="web"}', values: '1x18'}
+      - {series: 'spillway_target_max_workers{target="web"}', values: '10x18'}
+      - {series: 'spillway_target_alert_interval_seconds{target="web"}', values: '60x18'}
+      - {series: 'spillway_target_last_scale_up_timestamp_seconds{target="web"}', values: '-1000+0x18'}
+      - {series: 'spillway_target_last_action_timestamp_seconds{target="web"}', values: '-1000+0x18'}
+      - {series: 'spillway_overload_requests_total{limiter="api", instance="a", priority="normal", outcome="admitted"}', values: '0+300x18'}
+      - {series: 'spillway_overload_requests_total{limiter="api", instance="a", priority="normal", outcome="rejected"}', values: '0x18'}
+      - {series: 'spillway_overload_latency_p90_seconds{limiter="api", instance="a"}', values: '0.04x18'}
+      - {series: 'spillway_overload_latency_target_seconds{limiter="api", instance="a"}', values: '0.1x18'}
+      - {series: 'spillway_overload_capacity_requests_per_second{limiter="api", instance="a"}', values: '50x7 996 50x9'}
+      - {series: 'spillway_overload_requests_total{limiter="api", instance="b", priority="normal", outcome="admitted"}', values: '0+300x18'}
+      - {series: 'spillway_overload_latency_p90_seconds{limiter="api", instance="b"}', values: '0.04x18'}
+      - {series: 'spillway_overload_latency_target_seconds{limiter="api", instance="b"}', values: '0.1x18'}
+      - {series: 'spillway_overload_capacity_requests_per_second{limiter="api", instance="b"}', values: '50x18'}
+    alert_rule_test:
+      - {eval_time: 80s, alertname: SpillwayScaleDown, exp_alerts: []}
+      - {eval_time: 180s, alertname: SpillwayScaleDown, exp_alerts: []}
+
+  - name: nor does the claim of a replica with hardly any traffic
+    interval: 10s
+    input_series:
+      - {series: 'spillway_target_policy_info{target="web", policy="rate", signal="limiter"}', values: '1x12'}
+      - {series: 'spillway_target_limiter_info{target="web", limiter="api"}', values: '1x12'}
+      - {series: 'spillway_target_revision{target="web"}', values: '7x12'}
+      - {series: 'spillway_target_held{target="web"}', values: '0x12'}
+      - {series: 'spillway_target_workers{target="web"}', values: '2x12'}
+      - {series: 'spillway_target_min_workers{target="web"}', values: '1x12'}
+      - {series: 'spillway_target_max_workers{target="web"}', values: '10x12'}
+      - {series: 'spillway_target_alert_interval_seconds{target="web"}', values: '60x12'}
+      - {series: 'spillway_target_last_scale_up_timestamp_seconds{target="web"}', values: '-1000+0x12'}
+      - {series: 'spillway_target_last_action_timestamp_seconds{target="web"}', values: '-1000+0x12'}
+      - {series: 'spillway_overload_requests_total{limiter="api", instance="a", priority="normal", outcome="admitted"}', values: '0+600x12'}
+      - {series: 'spillway_overload_requests_total{limiter="api", instance="a", priority="normal", outcome="rejected"}', values: '0x12'}
+      - {series: 'spillway_overload_latency_p90_seconds{limiter="api", instance="a"}', values: '0.04x12'}
+      - {series: 'spillway_overload_latency_target_seconds{limiter="api", instance="a"}', values: '0.1x12'}
+      - {series: 'spillway_overload_capacity_requests_per_second{limiter="api", instance="a"}', values: '70x12'}
+      - {series: 'spillway_overload_requests_total{limiter="api", instance="b", priority="normal", outcome="admitted"}', values: '0+1x12'}
+      - {series: 'spillway_overload_latency_p90_seconds{limiter="api", instance="b"}', values: '0.001x12'}
+      - {series: 'spillway_overload_latency_target_seconds{limiter="api", instance="b"}', values: '0.1x12'}
+      - {series: 'spillway_overload_capacity_requests_per_second{limiter="api", instance="b"}', values: '996x12'}
+    alert_rule_test:
+      - {eval_time: 120s, alertname: SpillwayScaleDown, exp_alerts: []}
+
+  - name: nothing goes for a minute after a silent process returns
+    interval: 10s
+    input_series:
+      - {series: 'spillway_target_policy_info{target="web", policy="rate", signal="limiter"}', values: '1x24'}
+      - {series: 'spillway_target_limiter_info{target="web", limiter="api"}', values: '1x24'}
+      - {series: 'spillway_target_revision{target="web"}', values: '7x24'}
+      - {series: 'spillway_target_held{target="web"}', values: '0x24'}
+      - {series: 'spillway_target_workers{target="web"}', values: '2x24'}
+      - {series: 'spillway_target_min_workers{target="web"}', values: '1x24'}
+      - {series: 'spillway_target_max_workers{target="web"}', values: '10x24'}
+      - {series: 'spillway_target_alert_interval_seconds{target="web"}', values: '60x24'}
+      - {series: 'spillway_target_last_scale_up_timestamp_seconds{target="web"}', values: '-1000+0x24'}
+      - {series: 'spillway_target_last_action_timestamp_seconds{target="web"}', values: '-1000+0x24'}
+      - {series: 'spillway_overload_requests_total{limiter="api", instance="a", priority="normal", outcome="admitted"}', values: '0+10x24'}
+      - {series: 'spillway_overload_requests_total{limiter="api", instance="a", priority="normal", outcome="rejected"}', values: '0x24'}
+      - {series: 'spillway_overload_latency_p90_seconds{limiter="api", instance="a"}', values: '0.04x24'}
+      - {series: 'spillway_overload_latency_target_seconds{limiter="api", instance="a"}', values: '0.1x24'}
+      - {series: 'spillway_overload_capacity_requests_per_second{limiter="api", instance="a"}', values: '100x24'}
+      - {series: 'spillway_overload_requests_total{limiter="api", instance="b", priority="normal", outcome="admitted"}', values: '_x14 0+10x10'}
+      - {series: 'spillway_overload_latency_p90_seconds{limiter="api", instance="b"}', values: '0.04x24'}
+      - {series: 'spillway_overload_latency_target_seconds{limiter="api", instance="b"}', values: '0.1x24'}
+      - {series: 'spillway_overload_capacity_requests_per_second{limiter="api", instance="b"}', values: '_x14 100x10'}
+    alert_rule_test:
+      - {eval_time: 150s, alertname: SpillwayScaleDown, exp_alerts: []}
+      - {eval_time: 200s, alertname: SpillwayScaleDown, exp_alerts: []}
+      - eval_time: 210s
+        alertname: SpillwayScaleDown
+        exp_alerts:
+          - exp_labels: {target: web, revision: "7", policy: limiter, spillway_action: scale_down}
+            exp_annotations: {summary: Remove workers., workers: "1", measured_at: "210.000"}
 
   - name: 10s of queue time above its threshold adds a process
     interval: 10s
