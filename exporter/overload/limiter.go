@@ -208,6 +208,7 @@ func (l *Limiter) record(now time.Duration, a admission, o Outcome) {
 	case Abandoned:
 	case excused:
 		l.meter.excused++
+		l.meter.excusedTime += now - a.at
 	default:
 		l.meter.samples.add(sample(now-a.at, l.target, o), l.target)
 	}

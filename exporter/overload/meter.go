@@ -2,6 +2,10 @@ package overload
 
 import "time"
 
+// The cost of a request is a mean over the last period or, if that had fewer, about costAnswers
+// answers. It takes leastCostAnswers to say anything.
+const costAnswers, leastCostAnswers = 100, 20
+
 // A meter measures latency and capacity for the gauges, over periods long
 // enough to scale by. It steers nothing.
 type meter struct {
@@ -14,6 +18,12 @@ type meter struct {
 	rejected int
 	excused  int  // answers that count as served, but not for their latency
 	waiting  bool // whether requests were in flight at the start
+	// excusedTime is how long the excused answers took in all.
+	excusedTime time.Duration
+
+	// cost is the mean time of so many answers, in seconds. Those of slow routes count, as they hold a thread too.
+	cost    float64
+	answers int
 
 	p90, queueP90 time.Duration
 	// stalled says that requests waited through the last period, and none was answered.
@@ -21,7 +31,7 @@ type meter struct {
 	// proven is the most answers a second that came within the target, unless
 	// the server has since been full at a lower rate.
 	proven float64
-	// likely is what the last period's load and latency imply.
+	// likely is what the last period's load and latency imply, at that cost.
 	likely float64
 }
 
@@ -53,11 +63,12 @@ func (m *meter) closePeriod(now time.Duration, inFlight int) {
 	if s.late*10 <= s.count {
 		m.p90 = min(m.p90, m.target) // Rounding up to a bucket must not look like a breach.
 	}
-	if s.sum > 0 && m.rejected == 0 && m.p90 < m.target {
+	m.learnCost()
+	if s.sum > 0 && m.answers >= leastCostAnswers && m.rejected == 0 && m.p90 < m.target {
 		// At worst the server is a single queue (M/M/1), whose latency grows as
 		// 1/(capacity - load). Without this, a process that has only seen light
 		// traffic could never show that it has room for more.
-		m.likely = inTime + (1-m.p90.Seconds()/m.target.Seconds())/s.mean()
+		m.likely = inTime + (1-m.p90.Seconds()/m.target.Seconds())/m.cost
 	}
 
 	m.queueP90 = m.waits.percentile(90)
@@ -68,9 +79,19 @@ func (m *meter) closePeriod(now time.Duration, inFlight int) {
 	}
 	m.stalled, m.waiting = m.p90 == 0 && m.excused == 0 && m.waiting && inFlight > 0, inFlight > 0
 	m.start = now - elapsed%m.period
-	m.rejected, m.excused = 0, 0
+	m.rejected, m.excused, m.excusedTime = 0, 0, 0
 	s.reset()
 	m.waits.reset()
+}
+
+func (m *meter) learnCost() {
+	fresh := m.samples.count + m.excused
+	if fresh == 0 {
+		return
+	}
+	kept := min(m.answers, max(costAnswers-fresh, 0))
+	m.answers = kept + fresh
+	m.cost = (m.cost*float64(kept) + (m.samples.sum + m.excusedTime).Seconds()) / float64(m.answers)
 }
 
 // latency returns the 90th percentile to publish. A controller's own estimate
