@@ -141,15 +141,28 @@ func (b *browser) open(url string, width, height int, scheme string) {
 	b.await("!window.isOld && "+element("#about")+"?.innerText.length > 0", "true")
 }
 
-// click presses the mouse on the middle of an element, once that can be seen.
+// click presses the mouse on the middle of an element, once that can be seen. A refresh
+// can move the element meanwhile, so a click that lands elsewhere is swallowed and repeated.
 func (b *browser) click(selector string) {
 	b.t.Helper()
-	b.await(element(selector)+"?.checkVisibility()", "true")
-	at := b.eval(`((e) => { e.scrollIntoView({block: "center"}); const r = e.getBoundingClientRect();
-		return '"x": ' + (r.x + r.width / 2) + ', "y": ' + (r.y + r.height / 2) })(` + element(selector) + `)`)
-	for _, kind := range []string{"mousePressed", "mouseReleased"} {
-		b.call("Input.dispatchMouseEvent", `{"type": `+quoted(kind)+`, "button": "left", "clickCount": 1, `+at+`}`)
+	for range 20 {
+		b.await(element(selector)+"?.checkVisibility()", "true")
+		at := b.eval(`((e) => { e.scrollIntoView({block: "center"}); const r = e.getBoundingClientRect();
+			window.clickMissed = true;
+			window.checkClick = (event) => {
+				window.clickMissed = !` + element(selector) + `?.contains(event.target);
+				if (window.clickMissed) { event.preventDefault(); event.stopPropagation() }
+			};
+			addEventListener("click", window.checkClick, {capture: true, once: true});
+			return '"x": ' + (r.x + r.width / 2) + ', "y": ' + (r.y + r.height / 2) })(` + element(selector) + `)`)
+		for _, kind := range []string{"mousePressed", "mouseReleased"} {
+			b.call("Input.dispatchMouseEvent", `{"type": `+quoted(kind)+`, "button": "left", "clickCount": 1, `+at+`}`)
+		}
+		if b.eval(`(removeEventListener("click", window.checkClick, true), window.clickMissed === true)`) != "true" {
+			return
+		}
 	}
+	b.t.Fatalf("no click lands on %s", selector)
 }
 
 // press presses a key that types nothing, such as Tab.
