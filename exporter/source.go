@@ -74,6 +74,22 @@ type Queue struct {
 	Latency time.Duration
 	// LatencyUnknown says that jobs are waiting, but not since when.
 	LatencyUnknown bool
+	// EstimateLatency says that the system stores no time for these jobs. Spillway then
+	// estimates their wait from one read to the next, and marks it as an estimate.
+	// Latency, if set, is the least that it can be.
+	EstimateLatency bool
+	// Head tells the job that is next from any other, if the system shows it. It is an
+	// id or a hash, never a payload, and only serves that estimate.
+	Head string
+
+	// Processed counts the jobs that have ever left this queue, if ProcessedKnown.
+	// It may start again from 0.
+	Processed      int64
+	ProcessedKnown bool
+
+	// MaxConsumers is the most workers that can serve the queue at once, as the
+	// partitions of a Kafka topic set it. 0 means any number.
+	MaxConsumers int
 
 	// OverdueJobs counts scheduled or retried jobs that are due, but that no
 	// worker has moved to the queue yet. Overdue is the lateness of the oldest.
