@@ -41,7 +41,23 @@ func files(t *testing.T, patterns ...string) map[string]string {
 	return texts
 }
 
-func manual(t *testing.T) map[string]string { return files(t, "README.md", "docs/*.md") }
+func manual(t *testing.T) map[string]string {
+	pages := files(t, "README.md", "docs/*.md")
+	kindPages, _ := fs.Glob(os.DirFS(testenv.Root()), "docs/*/*.md")
+	for _, path := range kindPages {
+		pages[path] = testenv.ReadFile(t, path)
+	}
+	return pages
+}
+
+// pageOf returns the page of a kind: its own in the folder, or else the one that all share.
+func pageOf(folder, kind string) string {
+	own := folder + "/" + kind + ".md"
+	if _, err := os.Stat(filepath.Join(testenv.Root(), "docs", own)); err == nil {
+		return own
+	}
+	return folder + ".md"
+}
 
 // find returns the first group of each match.
 func find(pattern, text string) []string {
@@ -133,7 +149,7 @@ func TestEverySettingIsDocumented(t *testing.T) {
 	mentions(t, "policies.md", keys(t, "targets: {w: {policy: {%s}}}")...)
 	mentions(t, "policies.md", keys(t, "targets: {w: {policy: {schedules: [{%s}]}}}")...)
 	for kind := range kinds.Builtin().Sources {
-		page := "sources.md"
+		page := pageOf("sources", kind)
 		if kind == "overload" {
 			page = "overload.md"
 		}
@@ -143,7 +159,7 @@ func TestEverySettingIsDocumented(t *testing.T) {
 		if description.LogsOnly {
 			continue
 		}
-		mentions(t, "providers.md", append(keys(t, "targets: {w: {provider: {kind: "+kind+", %s}}}"), kind)...)
+		mentions(t, pageOf("providers", kind), append(keys(t, "targets: {w: {provider: {kind: "+kind+", %s}}}"), kind)...)
 	}
 	for _, name := range config.Variables() {
 		if strings.HasPrefix(name, "SPILLWAY_") {
@@ -227,8 +243,12 @@ func TestLinks(t *testing.T) {
 				t.Errorf("%s: the link %s leads nowhere", path, link)
 			}
 		}
-		if name := filepath.Base(path); path != "README.md" && !strings.Contains(pages["README.md"], "(docs/"+name+")") {
-			t.Errorf("the README does not list %s", path)
+		index, link := "README.md", path
+		if folder := filepath.Dir(path); strings.HasPrefix(folder, "docs/") {
+			index, link = folder+".md", strings.TrimPrefix(path, "docs/")
+		}
+		if path != index && !strings.Contains(pages[index], "("+link+")") {
+			t.Errorf("%s does not list %s", index, path)
 		}
 	}
 }

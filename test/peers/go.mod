@@ -1,6 +1,6 @@
 module github.com/spillway/spillway/test/peers
 
-go 1.26.8
+go 1.26.0
 
 replace github.com/spillway/spillway => ../..
 
