@@ -4,8 +4,9 @@ package load
 
 import (
 	"fmt"
+	"maps"
 	"math"
-	"math/rand/v2"
+	"slices"
 	"time"
 )
 
@@ -17,14 +18,20 @@ const (
 	MaxJobs   = 1_000_000_000
 )
 
-// A Load is a run of spans, each beginning where the one before ended.
+// A Load is the jobs that arrive in one queue or several. Read it with Arrivals,
+// as often as needed.
 type Load struct {
 	Name string
 	// Start is when the load began, or zero if it is tied to no date.
 	Start time.Time
+	// Spans makes a load of one queue with no name. Each span begins where the
+	// one before ended. A load from a trace or from Join has none.
 	Spans []Span
 	// Note says what had to be assumed in reading it, if anything.
 	Note string
+
+	queues []queue
+	length time.Duration
 }
 
 // A Span is a stretch of time in which Jobs arrive.
@@ -32,23 +39,76 @@ type Span struct {
 	// End is counted from the start of the load.
 	End  time.Duration
 	Jobs int64
+	// Takes is the mean time that they run, or 0 if the load does not say.
+	Takes time.Duration
+}
+
+// Join returns the load of several queues, from the spans of each by its name.
+func Join(name string, start time.Time, spans map[string][]Span) Load {
+	l := Load{Name: name, Start: start}
+	for _, name := range slices.Sorted(maps.Keys(spans)) {
+		l.queues = append(l.queues, queueOf(name, spans[name]))
+		l.length = max(l.length, Load{Spans: spans[name]}.Length())
+	}
+	return l
+}
+
+// Queues returns the names of the load's queues in order, or nil if it names none.
+func (l Load) Queues() (names []string) {
+	for _, q := range l.queues {
+		if q.name != "" {
+			names = append(names, q.name)
+		}
+	}
+	return names
+}
+
+// Only returns the load without the jobs of other queues. It lasts as long as
+// the whole, and for the same seed its jobs arrive at the same times.
+func (l Load) Only(queues ...string) Load {
+	part := Load{Name: l.Name, Start: l.Start, Note: l.Note, length: l.Length()}
+	for _, q := range l.all() {
+		if slices.Contains(queues, q.name) {
+			part.queues = append(part.queues, q)
+		}
+	}
+	return part
 }
 
 // Length returns how long the load lasts.
 func (l Load) Length() time.Duration {
 	if len(l.Spans) == 0 {
-		return 0
+		return l.length
 	}
 	return l.Spans[len(l.Spans)-1].End
 }
 
 // Jobs returns how many jobs arrive in all.
-func (l Load) Jobs() int64 {
-	var n int64
-	for _, s := range l.Spans {
-		n += s.Jobs
+func (l Load) Jobs() (n int64) {
+	for _, q := range l.all() {
+		n += q.jobs
 	}
 	return n
+}
+
+// MeanDuration returns the mean time that a job runs, where those of which the
+// load does not say take the usual time.
+func (l Load) MeanDuration(usual time.Duration) time.Duration {
+	var sum totals
+	for _, q := range l.all() {
+		sum.jobs, sum.timed, sum.work = sum.jobs+q.jobs, sum.timed+q.timed, sum.work+q.work
+	}
+	if sum.timed == 0 {
+		return usual
+	}
+	return time.Duration(math.Round((sum.work + float64(sum.jobs-sum.timed)*float64(usual)) / float64(sum.jobs)))
+}
+
+func (l Load) all() []queue {
+	if len(l.Spans) > 0 {
+		return []queue{queueOf("", l.Spans)}
+	}
+	return l.queues
 }
 
 // A builder makes spans from counts that need not be whole, within the limits.
@@ -70,44 +130,4 @@ func (b *builder) add(end time.Duration, jobs float64) error {
 	b.given += whole
 	b.spans = append(b.spans, Span{End: end, Jobs: whole})
 	return nil
-}
-
-// Never is the time of the arrival after the last.
-const Never = time.Duration(math.MaxInt64)
-
-// Arrivals walks through the jobs of a load in order. Two of them with the
-// same seed agree, so a queue of any depth is just the gap between two.
-type Arrivals struct {
-	// At is when the current job arrives, or Never.
-	At time.Duration
-
-	spans []Span // spans[0] holds the current job
-	left  int64  // the jobs of spans[0] after the current one
-	rng   *rand.Rand
-}
-
-// Arrivals scatters each span's jobs over it at random.
-func (l Load) Arrivals(seed uint64) *Arrivals {
-	a := &Arrivals{spans: l.Spans, rng: rand.New(rand.NewPCG(seed, 0))}
-	if len(l.Spans) > 0 {
-		a.left = l.Spans[0].Jobs
-	}
-	a.Next()
-	return a
-}
-
-// Next moves on to the next job.
-func (a *Arrivals) Next() {
-	for a.left == 0 {
-		if len(a.spans) <= 1 {
-			a.At = Never
-			return
-		}
-		a.At, a.spans = a.spans[0].End, a.spans[1:]
-		a.left = a.spans[0].Jobs
-	}
-	// The first of n uniform points lies at 1 - U^(1/n) of the way.
-	share := -math.Expm1(-a.rng.ExpFloat64() / float64(a.left))
-	a.At += time.Duration(share * float64(a.spans[0].End-a.At))
-	a.left--
 }

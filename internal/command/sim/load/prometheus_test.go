@@ -30,14 +30,14 @@ func TestRangeOfARealPrometheus(t *testing.T) {
 	})
 	t.Run("with gaps", func(t *testing.T) {
 		l, err := fetch("vector(1) unless (vector(time()) < 86250 or vector(time()) == 86340)", 10*time.Minute, time.Minute)
-		want := []Span{{time.Minute, 60}, {2 * time.Minute, 0}, {3 * time.Minute, 60}}
+		want := []Span{{time.Minute, 60, 0}, {2 * time.Minute, 0, 0}, {3 * time.Minute, 60, 0}}
 		if err != nil || !slices.Equal(l.Spans, want) || !strings.Contains(l.Note, "1m0s") {
 			t.Errorf("got %v, %q, %v", l.Spans, l.Note, err)
 		}
 	})
 	t.Run("with a dip below zero", func(t *testing.T) {
 		l, err := fetch("vector(-1) and vector(time()) == 86340 or vector(3)", 2*time.Minute, time.Minute)
-		if want := []Span{{time.Minute, 0}, {2 * time.Minute, 120}}; err != nil || !slices.Equal(l.Spans, want) {
+		if want := []Span{{time.Minute, 0, 0}, {2 * time.Minute, 120, 0}}; err != nil || !slices.Equal(l.Spans, want) {
 			t.Errorf("got %v, %v", l.Spans, err)
 		}
 	})

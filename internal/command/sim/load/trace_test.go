@@ -13,7 +13,7 @@ import (
 )
 
 func TestTracesAsPeopleSaveThem(t *testing.T) {
-	want := []Span{{time.Minute, 120}, {2 * time.Minute, 1450}, {3 * time.Minute, 80}}
+	want := []Span{{time.Minute, 120, 0}, {2 * time.Minute, 1450, 0}, {3 * time.Minute, 80, 0}}
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("Time\tValue\r\n0\t120\r\n60\t1450\r\n120\t80")
 	if err != nil {
 		t.Fatal(err)
@@ -136,7 +136,7 @@ func TestArrivalsKeepToTheirSpans(t *testing.T) {
 		var l Load
 		for range rapid.IntRange(0, 6).Draw(t, "spans") {
 			length := time.Duration(rapid.Int64Range(1, 100_000).Draw(t, "ms")) * time.Millisecond
-			l.Spans = append(l.Spans, Span{l.Length() + length, rapid.Int64Range(0, 50).Draw(t, "jobs")})
+			l.Spans = append(l.Spans, Span{l.Length() + length, rapid.Int64Range(0, 50).Draw(t, "jobs"), 0})
 		}
 		a := l.Arrivals(rapid.Uint64().Draw(t, "seed"))
 		var last time.Duration
