@@ -47,7 +47,7 @@ func Main(options ...Option) int {
 	signal.Notify(hangup, syscall.SIGHUP)
 	defer signal.Stop(hangup)
 	if build, ok := debug.ReadBuildInfo(); ok && version.Version == "" { // A release has it stamped.
-		version.Version = build.Main.Version
+		version.Version = versionOf(build)
 	}
 	hostname, _ := os.Hostname() // Without one, only a regex that allows any host matches.
 

@@ -735,7 +735,7 @@ groups:
         annotations:
           summary: Jobs have been late for five minutes.
           description: Jobs of the target {{ $labels.target }} have been late for five minutes or more, with a wait of {{ $value | humanizeDuration }}.
-          runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayjobslate
+          runbook_url: http://localhost:10763/docs/runbooks.md#spillwayjobslate
 
       # The count that a platform is really set to, less the workers that are being drained.
       - record: target:spillway_asked:workers
@@ -804,7 +804,7 @@ groups:
             The target {{ $labels.target }} lacks {{ $value }} of the workers that were asked for.
             {{- range printf "target:spillway_missing_by_reason:workers{target=%q}" $labels.target | query }}
             {{- with .Labels.reason }} The platform says: {{ . }}.{{ end }}{{ end }}
-          runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayworkersmissing
+          runbook_url: http://localhost:10763/docs/runbooks.md#spillwayworkersmissing
 
       - alert: SpillwaySourceDown
         expr: max by (source) (spillway_source_up) == 0
@@ -814,7 +814,7 @@ groups:
         annotations:
           summary: Spillway cannot read a job system.
           description: No exporter can read the source {{ $labels.source }}. Its targets are held at their present size.
-          runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwaysourcedown
+          runbook_url: http://localhost:10763/docs/runbooks.md#spillwaysourcedown
 
       - alert: SpillwayNoData
         expr: |
@@ -826,7 +826,7 @@ groups:
         annotations:
           summary: Spillway has no latency for a target.
           description: Nothing measures the target {{ $labels.target }}. It will not shrink, and may not grow with its load.
-          runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwaynodata
+          runbook_url: http://localhost:10763/docs/runbooks.md#spillwaynodata
 
       - alert: SpillwayScalerAbsent
         expr: |
@@ -838,7 +838,7 @@ groups:
         annotations:
           summary: No Spillway scaler is being scraped.
           description: No scaler reports {{ with $labels.target }}the target {{ . }}{{ else }}any target{{ end }}, so nothing is scaling it.
-          runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayscalerabsent
+          runbook_url: http://localhost:10763/docs/runbooks.md#spillwayscalerabsent
 
       # A pin is both of a target's bounds, and has the next alert.
       - alert: SpillwayAtMaximumAndLate
@@ -851,7 +851,7 @@ groups:
         annotations:
           summary: A pool is at its maximum and its jobs are still late.
           description: The target {{ $labels.target }} may not grow any further, and its oldest job has waited {{ $value | humanizeDuration }}.
-          runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayatmaximumandlate
+          runbook_url: http://localhost:10763/docs/runbooks.md#spillwayatmaximumandlate
 
       - alert: SpillwayPinnedAndLate
         expr: target:spillway_late:seconds and on (target) spillway_target_pinned_workers
@@ -861,7 +861,7 @@ groups:
         annotations:
           summary: A pool is pinned and its jobs are late.
           description: The target {{ $labels.target }} is pinned, and its oldest job has waited {{ $value | humanizeDuration }}. Unpin it, or pin it higher.
-          runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwaypinnedandlate
+          runbook_url: http://localhost:10763/docs/runbooks.md#spillwaypinnedandlate
 
       - alert: SpillwayHeldBelowMinimum
         expr: |
@@ -873,7 +873,7 @@ groups:
         annotations:
           summary: A budget keeps a pool below its minimum or its pin.
           description: The target {{ $labels.target }} is {{ $value }} short of its minimum or its pin, and the budget {{ $labels.budget }} has no room for more workers.
-          runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayheldbelowminimum
+          runbook_url: http://localhost:10763/docs/runbooks.md#spillwayheldbelowminimum
 
       - alert: SpillwayHeldByBudgetAndLate
         expr: |
@@ -885,7 +885,7 @@ groups:
         annotations:
           summary: A budget keeps a pool from growing, and it is late.
           description: The target {{ $labels.target }} is late, and the budget {{ $labels.budget }} has no room for the workers that it needs.
-          runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayheldbybudgetandlate
+          runbook_url: http://localhost:10763/docs/runbooks.md#spillwayheldbybudgetandlate
 
       - alert: SpillwayBudgetExceeded
         expr: max by (budget) (spillway_budget_used > spillway_budget_limit)
@@ -895,7 +895,7 @@ groups:
         annotations:
           summary: A budget is in use beyond its limit.
           description: The use of the budget {{ $labels.budget }} is {{ $value }}, which is above its limit. Someone raised a count, or lowered the limit.
-          runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwaybudgetexceeded
+          runbook_url: http://localhost:10763/docs/runbooks.md#spillwaybudgetexceeded
 
       - alert: SpillwayScalingIneffective
         expr: |
@@ -908,7 +908,7 @@ groups:
         annotations:
           summary: More workers bring no more throughput.
           description: The oldest job of the target {{ $labels.target }} has waited {{ if $value }}{{ $value | humanizeDuration }}{{ else }}for an unknown time{{ end }}, and something other than the number of workers holds the jobs up.
-          runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayscalingineffective
+          runbook_url: http://localhost:10763/docs/runbooks.md#spillwayscalingineffective
 
       - alert: SpillwayQueueUnserved
         expr: max by (target, queue) (spillway_target_unserved_jobs)
@@ -918,7 +918,7 @@ groups:
         annotations:
           summary: Jobs wait in a queue that the pool does not serve.
           description: The target {{ $labels.target }} watches the queue {{ printf "%.200q" $labels.queue }}, whose jobs are late, but none of its workers serves it.
-          runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayqueueunserved
+          runbook_url: http://localhost:10763/docs/runbooks.md#spillwayqueueunserved
 
       - alert: SpillwayProviderFailing
         expr: min by (target) (spillway_target_provider_up) == 0
@@ -928,7 +928,7 @@ groups:
         annotations:
           summary: Spillway cannot read or change a worker count.
           description: Calls to the provider of the target {{ $labels.target }} keep failing. The scaler's log and status page give the error.
-          runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayproviderfailing
+          runbook_url: http://localhost:10763/docs/runbooks.md#spillwayproviderfailing
 
       - alert: SpillwayDrainFailing
         expr: min by (target) (spillway_target_drain_up) == 0
@@ -938,7 +938,7 @@ groups:
         annotations:
           summary: Spillway cannot drain or restart a worker.
           description: The drain of the target {{ $labels.target }} keeps failing, so workers may be quiet, or go with their jobs. The scaler's log and status page give the error.
-          runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwaydrainfailing
+          runbook_url: http://localhost:10763/docs/runbooks.md#spillwaydrainfailing
 
       - alert: SpillwayJobsCutOff
         expr: |
@@ -948,7 +948,7 @@ groups:
         annotations:
           summary: A drain timed out while jobs were running.
           description: A drain of the target {{ $labels.target }} timed out, and workers were stopped with up to {{ $value }} of their jobs running.
-          runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayjobscutoff
+          runbook_url: http://localhost:10763/docs/runbooks.md#spillwayjobscutoff
 
       - alert: SpillwayOverdueWithoutWorkers
         expr: |
@@ -960,7 +960,7 @@ groups:
         annotations:
           summary: Jobs are due, and no worker is there to start them.
           description: A scheduled or retried job of the target {{ $labels.target }} has been due for {{ $value | humanizeDuration }}.
-          runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayoverduewithoutworkers
+          runbook_url: http://localhost:10763/docs/runbooks.md#spillwayoverduewithoutworkers
 
       - alert: SpillwayOverdueDespiteWorkers
         expr: |
@@ -973,7 +973,7 @@ groups:
         annotations:
           summary: Jobs are due, and the workers do not move them to their queue.
           description: A scheduled or retried job of the target {{ $labels.target }} has been due for {{ $value | humanizeDuration }}, though workers are running.
-          runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayoverduedespiteworkers
+          runbook_url: http://localhost:10763/docs/runbooks.md#spillwayoverduedespiteworkers
 
       - alert: SpillwayStateUnavailable
         expr: min by (target) (spillway_target_state_up) == 0
@@ -983,7 +983,7 @@ groups:
         annotations:
           summary: Spillway cannot use its stored state.
           description: The state of the target {{ $labels.target }} cannot be read or written, so the target is not being scaled.
-          runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwaystateunavailable
+          runbook_url: http://localhost:10763/docs/runbooks.md#spillwaystateunavailable
 
       - alert: SpillwayTargetAbandoned
         expr: max by (target) (spillway_abandoned_workers) > 0
@@ -993,7 +993,7 @@ groups:
         annotations:
           summary: A target was removed while it was scaled up.
           description: The target {{ $labels.target }} is no longer configured, and was left {{ $value }} above its baseline.
-          runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwaytargetabandoned
+          runbook_url: http://localhost:10763/docs/runbooks.md#spillwaytargetabandoned
 
       - alert: SpillwayPipelineSilent
         expr: max(spillway_pipeline_up) == 0
@@ -1003,7 +1003,7 @@ groups:
         annotations:
           summary: Alerts do not reach the Spillway scaler.
           description: No scaler receives the heartbeat alert, so scaling decisions do not arrive either.
-          runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwaypipelinesilent
+          runbook_url: http://localhost:10763/docs/runbooks.md#spillwaypipelinesilent
 
       - alert: SpillwayNotificationsFailing
         expr: max by (receiver) (spillway_notification_receiver_up) == 0
@@ -1013,7 +1013,7 @@ groups:
         annotations:
           summary: Notifications do not arrive.
           description: The last message to the receiver {{ $labels.receiver }} failed. The status page gives the error.
-          runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwaynotificationsfailing
+          runbook_url: http://localhost:10763/docs/runbooks.md#spillwaynotificationsfailing
 
       - alert: SpillwayReloadFailed
         expr: min(spillway_config_last_reload_successful) == 0
@@ -1023,4 +1023,4 @@ groups:
         annotations:
           summary: Spillway refused its new configuration.
           description: A reload failed. The old configuration is still in use, and the next start will fail.
-          runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayreloadfailed
+          runbook_url: http://localhost:10763/docs/runbooks.md#spillwayreloadfailed

@@ -76,7 +76,7 @@ tests:
             exp_annotations:
               summary: "A budget keeps a pool from growing, and it is late."
               description: "The target w is late, and the budget db has no room for the workers that it needs."
-              runbook_url: "https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayheldbybudgetandlate"
+              runbook_url: "http://localhost:10763/docs/runbooks.md#spillwayheldbybudgetandlate"
 
   - name: a full budget is not exceeded
     interval: 10s
@@ -92,7 +92,7 @@ tests:
             exp_annotations:
               summary: "A budget is in use beyond its limit."
               description: "The use of the budget db is 55, which is above its limit. Someone raised a count, or lowered the limit."
-              runbook_url: "https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwaybudgetexceeded"
+              runbook_url: "http://localhost:10763/docs/runbooks.md#spillwaybudgetexceeded"
 
   - name: a hold below the minimum is an alert, though nothing is late
     interval: 10s
@@ -111,7 +111,7 @@ tests:
             exp_annotations:
               summary: "A budget keeps a pool below its minimum or its pin."
               description: "The target w is 6 short of its minimum or its pin, and the budget db has no room for more workers."
-              runbook_url: "https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayheldbelowminimum"
+              runbook_url: "http://localhost:10763/docs/runbooks.md#spillwayheldbelowminimum"
       - {eval_time: 300s, alertname: SpillwayHeldBelowMinimum, exp_alerts: []}
 
   - name: a pinned pool that is late is not said to be at its maximum
@@ -132,5 +132,5 @@ tests:
             exp_annotations:
               summary: "A pool is pinned and its jobs are late."
               description: "The target w is pinned, and its oldest job has waited 1m 30s. Unpin it, or pin it higher."
-              runbook_url: "https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwaypinnedandlate"
+              runbook_url: "http://localhost:10763/docs/runbooks.md#spillwaypinnedandlate"
       - {eval_time: 320s, alertname: SpillwayPinnedAndLate, exp_alerts: []}

@@ -17,7 +17,7 @@ tests:
             exp_annotations:
               summary: "Spillway cannot read a job system."
               description: "No exporter can read the source jobs. Its targets are held at their present size."
-              runbook_url: "https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwaysourcedown"
+              runbook_url: "http://localhost:10763/docs/runbooks.md#spillwaysourcedown"
 
   - name: no data
     interval: 10s
@@ -35,7 +35,7 @@ tests:
             exp_annotations:
               summary: "Spillway has no latency for a target."
               description: "Nothing measures the target w. It will not shrink, and may not grow with its load."
-              runbook_url: "https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwaynodata"
+              runbook_url: "http://localhost:10763/docs/runbooks.md#spillwaynodata"
 
   - name: the scaler of one target is absent
     interval: 10s
@@ -52,7 +52,7 @@ tests:
             exp_annotations:
               summary: "No Spillway scaler is being scraped."
               description: "No scaler reports the target w, so nothing is scaling it."
-              runbook_url: "https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayscalerabsent"
+              runbook_url: "http://localhost:10763/docs/runbooks.md#spillwayscalerabsent"
 
   - name: all of Spillway is absent
     interval: 10s
@@ -67,7 +67,7 @@ tests:
             exp_annotations:
               summary: "No Spillway scaler is being scraped."
               description: "No scaler reports any target, so nothing is scaling it."
-              runbook_url: "https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayscalerabsent"
+              runbook_url: "http://localhost:10763/docs/runbooks.md#spillwayscalerabsent"
 
   - name: at the maximum and late
     interval: 10s
@@ -85,7 +85,7 @@ tests:
             exp_annotations:
               summary: "A pool is at its maximum and its jobs are still late."
               description: "The target w may not grow any further, and its oldest job has waited 1m 30s."
-              runbook_url: "https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayatmaximumandlate"
+              runbook_url: "http://localhost:10763/docs/runbooks.md#spillwayatmaximumandlate"
       - {eval_time: 320s, alertname: SpillwayAtMaximumAndLate, exp_alerts: []}
 
   - name: a provider fails for one replica
@@ -102,7 +102,7 @@ tests:
             exp_annotations:
               summary: "Spillway cannot read or change a worker count."
               description: "Calls to the provider of the target w keep failing. The scaler's log and status page give the error."
-              runbook_url: "https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayproviderfailing"
+              runbook_url: "http://localhost:10763/docs/runbooks.md#spillwayproviderfailing"
 
   - name: overdue jobs with no worker
     interval: 10s
@@ -118,7 +118,7 @@ tests:
             exp_annotations:
               summary: "Jobs are due, and no worker is there to start them."
               description: "A scheduled or retried job of the target w has been due for 1m 1s."
-              runbook_url: "https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayoverduewithoutworkers"
+              runbook_url: "http://localhost:10763/docs/runbooks.md#spillwayoverduewithoutworkers"
       - {eval_time: 140s, alertname: SpillwayOverdueWithoutWorkers, exp_alerts: []}
 
   - name: the state is unavailable
@@ -134,7 +134,7 @@ tests:
             exp_annotations:
               summary: "Spillway cannot use its stored state."
               description: "The state of the target w cannot be read or written, so the target is not being scaled."
-              runbook_url: "https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwaystateunavailable"
+              runbook_url: "http://localhost:10763/docs/runbooks.md#spillwaystateunavailable"
 
   - name: a target is abandoned
     interval: 10s
@@ -149,7 +149,7 @@ tests:
             exp_annotations:
               summary: "A target was removed while it was scaled up."
               description: "The target w is no longer configured, and was left 2 above its baseline."
-              runbook_url: "https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwaytargetabandoned"
+              runbook_url: "http://localhost:10763/docs/runbooks.md#spillwaytargetabandoned"
 
   - name: no replica hears the pipeline
     interval: 10s
@@ -165,7 +165,7 @@ tests:
             exp_annotations:
               summary: "Alerts do not reach the Spillway scaler."
               description: "No scaler receives the heartbeat alert, so scaling decisions do not arrive either."
-              runbook_url: "https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwaypipelinesilent"
+              runbook_url: "http://localhost:10763/docs/runbooks.md#spillwaypipelinesilent"
 
   - name: a reload failed on one replica
     interval: 10s
@@ -181,7 +181,7 @@ tests:
             exp_annotations:
               summary: "Spillway refused its new configuration."
               description: "A reload failed. The old configuration is still in use, and the next start will fail."
-              runbook_url: "https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayreloadfailed"
+              runbook_url: "http://localhost:10763/docs/runbooks.md#spillwayreloadfailed"
 
   - name: late, and more workers do not help, under either policy
     interval: 10s
@@ -215,17 +215,17 @@ tests:
             exp_annotations:
               summary: "More workers bring no more throughput."
               description: 'The oldest job of the target saturated has waited 1m 0s, and something other than the number of workers holds the jobs up.'
-              runbook_url: "https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayscalingineffective"
+              runbook_url: "http://localhost:10763/docs/runbooks.md#spillwayscalingineffective"
           - exp_labels: {target: throttled, policy: rate, severity: warning}
             exp_annotations:
               summary: "More workers bring no more throughput."
               description: 'The oldest job of the target throttled has waited 1m 0s, and something other than the number of workers holds the jobs up.'
-              runbook_url: "https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayscalingineffective"
+              runbook_url: "http://localhost:10763/docs/runbooks.md#spillwayscalingineffective"
           - exp_labels: {target: crashing, policy: rate, severity: warning}
             exp_annotations:
               summary: "More workers bring no more throughput."
               description: 'The oldest job of the target crashing has waited 1m 0s, and something other than the number of workers holds the jobs up.'
-              runbook_url: "https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayscalingineffective"
+              runbook_url: "http://localhost:10763/docs/runbooks.md#spillwayscalingineffective"
 
   - name: a queue that the pool does not serve
     interval: 10s
@@ -240,7 +240,7 @@ tests:
             exp_annotations:
               summary: "Jobs wait in a queue that the pool does not serve."
               description: 'The target w watches the queue "exports", whose jobs are late, but none of its workers serves it.'
-              runbook_url: "https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayqueueunserved"
+              runbook_url: "http://localhost:10763/docs/runbooks.md#spillwayqueueunserved"
       - {eval_time: 70s, alertname: SpillwayQueueUnserved, exp_alerts: []}
 
   - name: overdue jobs beside live workers
@@ -258,7 +258,7 @@ tests:
             exp_annotations:
               summary: "Jobs are due, and the workers do not move them to their queue."
               description: 'A scheduled or retried job of the target w has been due for 25m 0s, though workers are running.'
-              runbook_url: "https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayoverduedespiteworkers"
+              runbook_url: "http://localhost:10763/docs/runbooks.md#spillwayoverduedespiteworkers"
       - {eval_time: 130s, alertname: SpillwayOverdueDespiteWorkers, exp_alerts: []}
 
   - name: at the maximum, with a queue that is within its own threshold
@@ -290,4 +290,4 @@ tests:
             exp_annotations:
               summary: Spillway cannot drain or restart a worker.
               description: The drain of the target w keeps failing, so workers may be quiet, or go with their jobs. The scaler's log and status page give the error.
-              runbook_url: "https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwaydrainfailing"
+              runbook_url: "http://localhost:10763/docs/runbooks.md#spillwaydrainfailing"

@@ -17,5 +17,5 @@ tests:
             exp_annotations:
               summary: "Notifications do not arrive."
               description: "The last message to the receiver team failed. The status page gives the error."
-              runbook_url: "https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwaynotificationsfailing"
+              runbook_url: "http://localhost:10763/docs/runbooks.md#spillwaynotificationsfailing"
       - {eval_time: 8m, alertname: SpillwayNotificationsFailing, exp_alerts: []}

@@ -234,7 +234,7 @@ tests:
             exp_annotations:
               summary: More workers bring no more throughput.
               description: The oldest job of the target w has waited for an unknown time, and something other than the number of workers holds the jobs up.
-              runbook_url: https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayscalingineffective
+              runbook_url: http://localhost:10763/docs/runbooks.md#spillwayscalingineffective
 
   - name: overdue jobs keep no workers
     interval: 10s

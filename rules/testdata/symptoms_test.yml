@@ -29,12 +29,12 @@ tests:
             exp_annotations:
               summary: "Jobs have been late for five minutes."
               description: "Jobs of the target s have been late for five minutes or more, with a wait of 1m 30s."
-              runbook_url: "https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayjobslate"
+              runbook_url: "http://localhost:10763/docs/runbooks.md#spillwayjobslate"
           - exp_labels: {target: r, severity: warning}
             exp_annotations:
               summary: "Jobs have been late for five minutes."
               description: "Jobs of the target r have been late for five minutes or more, with a wait of 7s."
-              runbook_url: "https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayjobslate"
+              runbook_url: "http://localhost:10763/docs/runbooks.md#spillwayjobslate"
       - {eval_time: 360s, alertname: SpillwayJobsLate, exp_alerts: []}
       - {eval_time: 500s, alertname: SpillwayJobsLate, exp_alerts: []}
 
@@ -54,7 +54,7 @@ tests:
             exp_annotations:
               summary: "Workers that were asked for are not alive."
               description: "The target w lacks 1 of the workers that were asked for."
-              runbook_url: "https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayworkersmissing"
+              runbook_url: "http://localhost:10763/docs/runbooks.md#spillwayworkersmissing"
       - {eval_time: 200s, alertname: SpillwayWorkersMissing, exp_alerts: []}
 
   - name: a quick boot is given two minutes
@@ -94,7 +94,7 @@ tests:
             exp_annotations:
               summary: "Workers that were asked for are not alive."
               description: "The target w lacks 2 of the workers that were asked for. The platform says: crashed."
-              runbook_url: "https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayworkersmissing"
+              runbook_url: "http://localhost:10763/docs/runbooks.md#spillwayworkersmissing"
       # It goes on while the platform tries again.
       - {eval_time: 110s, alertname: SpillwayWorkersMissing, exp_alerts: *one}
       - {eval_time: 200s, alertname: SpillwayWorkersMissing, exp_alerts: []}
@@ -162,12 +162,12 @@ tests:
             exp_annotations:
               summary: "Workers that were asked for are not alive."
               description: "The target w lacks 4 of the workers that were asked for."
-              runbook_url: "https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayworkersmissing"
+              runbook_url: "http://localhost:10763/docs/runbooks.md#spillwayworkersmissing"
           - exp_labels: {target: p, severity: critical}
             exp_annotations:
               summary: "Workers that were asked for are not alive."
               description: "The target p lacks 4 of the workers that were asked for."
-              runbook_url: "https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayworkersmissing"
+              runbook_url: "http://localhost:10763/docs/runbooks.md#spillwayworkersmissing"
 
   - name: a drain's timeout with running jobs is told for a quarter of an hour
     interval: 1m
@@ -183,6 +183,6 @@ tests:
             exp_annotations:
               summary: "A drain timed out while jobs were running."
               description: "A drain of the target w timed out, and workers were stopped with up to 3 of their jobs running."
-              runbook_url: "https://github.com/spillway/spillway/blob/main/docs/runbooks.md#spillwayjobscutoff"
+              runbook_url: "http://localhost:10763/docs/runbooks.md#spillwayjobscutoff"
       - {eval_time: 950s, alertname: SpillwayJobsCutOff, exp_alerts: *cut}
       - {eval_time: 960s, alertname: SpillwayJobsCutOff, exp_alerts: []}

@@ -60,6 +60,7 @@ func TestOverMinutes(t *testing.T) {
 		"the only worker is quiet":       quietWorker,
 		"a queue that nobody serves":     unservedQueue,
 		"busy with an excluded queue":    excludedQueue,
+		"links to runbooks":              runbookLinks,
 		"Redis is away":                  redisAway,
 		"busy workers are drained":       drainsRealWorkers,
 		"a quiet dyno is restarted":      restartsAQuietDyno,

@@ -68,9 +68,13 @@ func TestFromAClone(t *testing.T) {
 	clone, bin := t.TempDir(), t.TempDir()
 	run(t, clone, nil, "git", "clone", "--quiet", "file://"+testenv.Root(), ".")
 	// The release's settings, so that the two tests compile everything once.
-	run(t, clone, []string{"GOBIN=" + bin, "CGO_ENABLED=0"}, "go", "install", "-trimpath", "./cmd/spillway")
+	run(t, clone, []string{"GOBIN=" + bin, "CGO_ENABLED=0"}, "go", "install", "-trimpath", "-buildvcs=auto", "./cmd/spillway")
+	commit := strings.TrimSpace(run(t, clone, nil, "git", "rev-parse", "HEAD"))
 	if err := os.RemoveAll(clone); err != nil {
 		t.Fatal(err)
+	}
+	if got := run(t, bin, nil, filepath.Join(bin, "spillway"), "--version"); !strings.Contains(got, commit) || strings.Contains(got, "devel") {
+		t.Errorf("--version printed %s, want the commit %s", got, commit)
 	}
 	doesItsJob(t, bin)
 }

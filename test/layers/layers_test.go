@@ -20,7 +20,7 @@ func within(pkg, dir string) bool { return pkg == dir || strings.HasPrefix(pkg, 
 
 // layer returns 0 for the lowest. Whatever is not listed is at the top.
 func layer(pkg string) int {
-	layers := [][]string{{"internal/base", "internal/model"}, {"exporter", "rules", "scaler"}, {"internal/service"}}
+	layers := [][]string{{"internal/base", "internal/model", "docs"}, {"exporter", "rules", "scaler"}, {"internal/service"}}
 	for i, dirs := range layers {
 		if slices.ContainsFunc(dirs, func(dir string) bool { return within(pkg, dir) }) {
 			return i

@@ -43,6 +43,7 @@ func defineServer(cmd *kingpin.CmdClause, p *program, opts *app.Options) func(co
 		cmd.Flag("dry-run", "Decide and log, but write to no provider and no state.").BoolVar(&opts.DryRun)
 	}
 	return func(ctx context.Context) error {
+		opts.LocalURL = web.localURL()
 		a, err := p.newApp(*opts)
 		if err != nil {
 			return err

@@ -9,6 +9,8 @@ import (
 
 	"github.com/alecthomas/kingpin/v2"
 	"github.com/prometheus/exporter-toolkit/web"
+
+	"github.com/spillway/spillway/internal/service/manual"
 )
 
 const (
@@ -30,6 +32,12 @@ func defineWeb(cmd *kingpin.CmdClause, p *program, port string) *webServer {
 	cmd.Flag("web.listen-address", "Address for Spillway's own routes, /metrics among them.").Default(":" + port).StringVar(&w.address)
 	cmd.Flag("web.config.file", "File that turns on TLS, in the format of Prometheus's exporter toolkit.").PlaceHolder("FILE").StringVar(&w.configFile)
 	return w
+}
+
+// localURL is where a browser on the same machine finds the server.
+func (w *webServer) localURL() manual.Base {
+	_, port, _ := net.SplitHostPort(w.address) // listen reports a wrong address.
+	return manual.Base("http://localhost:" + port)
 }
 
 // listen takes the address. Do that before anything that has an effect.

@@ -20,6 +20,7 @@ import (
 	"github.com/spillway/spillway/internal/service/config"
 	"github.com/spillway/spillway/internal/service/kinds"
 	"github.com/spillway/spillway/internal/service/loop"
+	"github.com/spillway/spillway/internal/service/manual"
 	"github.com/spillway/spillway/internal/service/notify"
 	"github.com/spillway/spillway/internal/service/platform"
 	"github.com/spillway/spillway/internal/service/status"
@@ -45,6 +46,8 @@ type Options struct {
 	Now        func() time.Time
 	// NotifyTransport carries the notifications. Nil means the default one.
 	NotifyTransport http.RoundTripper
+	// LocalURL is the base of the links to runbooks, unless the environment gives another.
+	LocalURL manual.Base
 
 	Exporter, Scaler bool
 	Evaluator        string
@@ -72,6 +75,7 @@ type App struct {
 	// notifications is the store of the notifier. It is nil in a process that only exports.
 	notifications store.Store
 	journal       recorder
+	runbooks      manual.Base
 
 	reloading sync.Mutex
 	parts     atomic.Pointer[parts]
@@ -95,6 +99,9 @@ func New(opts Options) (*App, error) {
 		return nil, err
 	}
 	a := &App{opts: opts, began: opts.Now(), platforms: platform.New(opts.Logger, opts.Now)}
+	if a.runbooks, err = runbookBase(opts); err != nil {
+		return nil, err
+	}
 	a.parts.Store(&parts{})
 	a.firing.Store(new([]rules.Alert))
 	a.reloadOK = prometheus.NewGauge(prometheus.GaugeOpts{

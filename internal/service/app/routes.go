@@ -15,6 +15,7 @@ import (
 
 	"github.com/spillway/spillway/internal/base/httpx"
 	"github.com/spillway/spillway/internal/base/setting"
+	"github.com/spillway/spillway/internal/service/manual"
 	"github.com/spillway/spillway/scaler"
 )
 
@@ -26,6 +27,7 @@ func (a *App) Handler() http.Handler {
 		return prometheus.GathererFunc(func() ([]*dto.MetricFamily, error) { return families, nil })
 	})
 	a.statusRoutes(r.With(keepBrowserLogin, httpx.RequireReadToken(readToken)))
+	r.Get("/docs/*", manual.Serve)
 
 	write := r.With(keepBrowserLogin, httpx.RequireWriteToken(writeToken), a.observeAfter)
 	write.Post("/-/reload", func(w http.ResponseWriter, _ *http.Request) {

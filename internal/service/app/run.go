@@ -108,6 +108,7 @@ func (a *App) tick(ctx context.Context) {
 		a.opts.Logger.Error("A rule failed", "err", err)
 	}
 	alerts = a.judgedHere(alerts)
+	a.linkRunbooks(alerts)
 	a.notifier.SetAlerts(alerts, a.loop.Pending())
 	a.record(ctx, r)
 	a.logAlerts(alerts)

@@ -1,6 +1,7 @@
 // Calls to Spillway, and the tokens for them, which are kept in memory only.
 
-const apiRoot = `${location.origin}${location.pathname.replace(/\/$/, "")}/api/v1`;
+const root = location.origin + location.pathname.replace(/\/$/, "");
+const apiRoot = `${root}/api/v1`;
 // While read is empty, the browser sends the password that it asked for.
 const tokens = { read: "", write: "" };
 

@@ -30,7 +30,9 @@ function capped(nodes, limit, noun) {
 
 function showBanners() {
   const banner = (kind, ...children) => el("p", { class: `banner ${kind}` }, ...children);
-  const runbook = (url) => url.startsWith("https://") && el("a", { href: url, rel: "noreferrer" }, "Runbook");
+  // Unless a base is set, a link names localhost, and the page knows better where Spillway is.
+  const runbook = (url) => /^https?:\/\//.test(url) &&
+    el("a", { href: url.replace(/^http:\/\/localhost:\d+(?=\/docs\/)/, () => root), rel: "noreferrer" }, "Runbook");
   show(byId("banners"),
     ...[...lateFailures].map((text) => banner("critical", text)),
     ...capped(report.notices.map((text) => banner("idle", text)), 4, "notice"),
