@@ -47,6 +47,8 @@ func TestContract(t *testing.T) {
 	}
 }
 
+func TestScales(t *testing.T) { sidekiq7().kind().Scales(t, "sidekiq") }
+
 func TestConnections(t *testing.T) {
 	testenv.Slow(t, "seconds for TLS and a failover")
 	namespaced().kind().Connections(t)

@@ -66,6 +66,18 @@ func (k Kind) Contract(t *testing.T) {
 	})
 }
 
+// Scales runs the built binary on a source of the named kind.
+func (k Kind) Scales(t *testing.T, kind string) {
+	r := testenv.StartRedis(t)
+	jobs, link := k.Jobs(t, r), sourcetest.NewLink(t, r.Addr)
+	sourcetest.Scales(t, sourcetest.Scaling{
+		Source: fmt.Sprintf(`{kind: %s, url: "redis://%s"}`, kind, link.Addr),
+		Fill:   jobs.Backlog,
+		Empty:  func() { Do(t, r, "FLUSHALL") },
+		Cut:    link.Cut,
+	})
+}
+
 // Connections checks the ways to reach Redis, and the cost of a read over them.
 func (k Kind) Connections(t *testing.T) {
 	t.Run("round trips", func(t *testing.T) {

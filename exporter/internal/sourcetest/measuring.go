@@ -1,6 +1,7 @@
 package sourcetest
 
 import (
+	"cmp"
 	"sync"
 	"time"
 
@@ -25,7 +26,7 @@ func measuringCases() []testCase {
 			c.want(queue{Name: "mail", Jobs: 2, Latency: time.Minute})
 		}},
 		{"a queue's name stays text", always, func(c check) {
-			const name = `Büro's "*" 100% [a];--`
+			name := cmp.Or(c.OddName, `Büro's "*" 100% [a];--`)
 			c.Ready(name, time.Minute)
 			c.want(queue{Name: name, Jobs: 1, Latency: time.Minute})
 		}},

@@ -30,6 +30,15 @@ type Harness struct {
 
 	// Ready adds a job that has been ready for age. Older jobs are added first.
 	Ready func(queue string, age time.Duration)
+	// NoEnqueueTime says that the system stores no time, so that Ready ignores the age.
+	// A queue that has jobs must then ask for an estimate.
+	NoEnqueueTime bool
+	// Take removes the job that is next, as a worker does that runs it to its end. It is
+	// required if the kind ShowsHead, or CountsProcessed for each queue.
+	Take                       func(queue string)
+	ShowsHead, CountsProcessed bool
+	// OddName is the oddest name that a queue can have, if the system forbids some characters.
+	OddName string
 	// Promoted adds a job that was created long ago, and has been ready for age.
 	Promoted func(queue string, created, age time.Duration)
 	// Backdated adds a job that was created lately, with an earlier due time.
@@ -96,7 +105,7 @@ func Run(t *testing.T, start func(t *testing.T) Harness) {
 			t.Errorf("RunningKnown is %t, want %t", snap.RunningKnown, measured)
 		}
 	})
-	for _, tc := range slices.Concat(measuringCases(), upcomingCases(), watchingCases(), failureCases()) {
+	for _, tc := range slices.Concat(measuringCases(), estimatingCases(), upcomingCases(), watchingCases(), failureCases()) {
 		if started && !tc.applies(sample) {
 			continue
 		}
@@ -142,11 +151,15 @@ func (c check) want(queues ...exporter.Queue) {
 
 func (c check) expect(got, want exporter.Queue) {
 	c.t.Helper()
+	if c.NoEnqueueTime {
+		want = c.estimated(got, want)
+	}
 	Expect(c.t, c.began, got, want)
 }
 
 // Expect compares a queue with what was set up after began. An age that is not
-// 0 may have grown since then, and may have been stored in whole seconds.
+// 0 may have grown since then, and may have been stored in whole seconds. The head,
+// the count of processed jobs and the most consumers are compared only if want has them.
 func Expect(t testing.TB, began time.Time, got, want exporter.Queue) {
 	t.Helper()
 	settle := func(got, want time.Duration) time.Duration {
@@ -159,6 +172,15 @@ func Expect(t testing.TB, began time.Time, got, want exporter.Queue) {
 	settled.Latency = settle(got.Latency, want.Latency)
 	settled.Overdue = settle(got.Overdue, want.Overdue)
 	settled.LongestRunning = settle(got.LongestRunning, want.LongestRunning)
+	if want.Head == "" {
+		settled.Head = ""
+	}
+	if !want.ProcessedKnown {
+		settled.Processed, settled.ProcessedKnown = 0, false
+	}
+	if want.MaxConsumers == 0 {
+		settled.MaxConsumers = 0
+	}
 	if settled != want {
 		t.Errorf("\n got %+v\nwant %+v", got, want)
 	}
