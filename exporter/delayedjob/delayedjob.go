@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/spillway/spillway/exporter"
-	"github.com/spillway/spillway/exporter/internal/pgread"
+	"github.com/spillway/spillway/exporter/internal/sqlread"
 )
 
 // Config is the settings of a source of kind delayed_job.
@@ -34,25 +34,25 @@ func New(cfg Config) (exporter.Source, error) {
 	if maxRunTime < time.Second {
 		return nil, fmt.Errorf("max_run_time is %s: want 1s or more", maxRunTime)
 	}
-	return pgread.New(pgread.System{
+	return sqlread.New(sqlread.System{
 		Kind: "delayed_job", URL: cfg.URL, Schema: cfg.Schema, TimeZone: cfg.TimeZone, StatementTimeout: cfg.StatementTimeout,
-		Needs: []pgread.Need{{Table: table, Columns: []string{"queue", "created_at", "run_at", "locked_at", "failed_at"}}},
-		Plan:  func(tables map[string]pgread.Table) pgread.Plan { return plan(tables[table], maxRunTime) },
+		Needs: []sqlread.Need{{Table: table, Columns: []string{"queue", "created_at", "run_at", "locked_at", "failed_at"}}},
+		Plan:  func(tables map[string]sqlread.Table) sqlread.Plan { return plan(tables[table], maxRunTime) },
 	})
 }
 
 // plan reads the table once, as the gem's one index helps only with the jobs that are not due yet.
-func plan(jobs pgread.Table, maxRunTime time.Duration) pgread.Plan {
-	lease := pgread.Interval(maxRunTime)
+func plan(jobs sqlread.Table, maxRunTime time.Duration) sqlread.Plan {
+	lease := sqlread.Interval(maxRunTime)
 	held := `locked_at >= (SELECT localtimestamp - ` + lease + `)`
-	scheduled := pgread.Schedule{
+	scheduled := sqlread.Schedule{
 		Table: jobs, Queue: "queue", Due: "run_at",
 		Where: `failed_at IS NULL AND (` + held + `) IS NOT TRUE`, Leading: []string{"priority"},
 	}
-	return pgread.Plan{Scheduled: scheduled, Jobs: []string{`
+	return sqlread.Plan{Scheduled: scheduled, Jobs: []string{`
 		SELECT queue,
-			CASE WHEN ` + held + ` THEN ` + pgread.Running + `
-				WHEN run_at <= (SELECT localtimestamp) THEN ` + pgread.Ready + ` ELSE ` + pgread.Idle + ` END,
+			CASE WHEN ` + held + ` THEN ` + sqlread.Running + `
+				WHEN run_at <= (SELECT localtimestamp) THEN ` + sqlread.Ready + ` ELSE ` + sqlread.Idle + ` END,
 			CASE WHEN ` + held + ` THEN locked_at ELSE greatest(run_at, created_at, locked_at + ` + lease + `) END
 		FROM ` + jobs.String() + ` WHERE failed_at IS NULL`,
 	}}

@@ -8,20 +8,20 @@ import (
 
 	"github.com/spillway/spillway/exporter"
 	"github.com/spillway/spillway/exporter/delayedjob"
-	"github.com/spillway/spillway/exporter/internal/pgtest"
 	"github.com/spillway/spillway/exporter/internal/sourcetest"
+	"github.com/spillway/spillway/exporter/internal/sqltest"
 	"github.com/spillway/spillway/internal/testenv"
 )
 
-func kind(t testing.TB) pgtest.Kind {
+func kind(t testing.TB) sqltest.Kind {
 	if exec.Command(testenv.Need(t, "ruby"), "-e", `%w[delayed_job_active_record pg].each { gem _1 }`).Run() != nil {
 		testenv.Missing(t, "the gems delayed_job_active_record and pg")
 	}
-	return pgtest.Kind{
+	return sqltest.Kind{
 		New: func(url, schema string) (exporter.Source, error) {
 			return delayedjob.New(delayedjob.Config{URL: url, Schema: schema})
 		},
-		Install: func(t testing.TB, url string) { pgtest.Command(t, "ruby", "testdata/client.rb", "migrate", url) },
+		Install: func(t testing.TB, url string) { sqltest.Command(t, "ruby", "testdata/client.rb", "migrate", url) },
 		Abandon: `UPDATE delayed_jobs SET locked_at = now() - interval '241 minutes'`,
 		Table:   "delayed_jobs",
 		Load: `INSERT INTO delayed_jobs (queue, handler, attempts, created_at, run_at, locked_at, failed_at)
@@ -31,37 +31,37 @@ func kind(t testing.TB) pgtest.Kind {
 }
 
 func TestDelayedJob(t *testing.T) {
-	server := pgtest.Install(t, testenv.StartPostgres(t), kind(t))
+	server := sqltest.Install(t, testenv.StartPostgres(t), kind(t))
 	server.Contract(t)
 
-	server.Run(t, "the real gem", func(t *testing.T, db *pgtest.DB, src exporter.Source) {
-		pgtest.StartClient(t, "ruby", "testdata/client.rb", "work", db.URL)
+	server.Run(t, "the real gem", func(t *testing.T, db *sqltest.DB, src exporter.Source) {
+		sqltest.StartClient(t, "ruby", "testdata/client.rb", "work", db.URL)
 		db.Want(src,
-			exporter.Queue{Name: "mail", Jobs: 2, Latency: pgtest.Moments},
-			exporter.Queue{Name: "backdated", Jobs: 1, Latency: pgtest.Moments},
-			exporter.Queue{Name: "default", Jobs: 1, Latency: pgtest.Moments},
-			exporter.Queue{Name: "hang", RunningJobs: 1, LongestRunning: pgtest.Moments},
+			exporter.Queue{Name: "mail", Jobs: 2, Latency: sqltest.Moments},
+			exporter.Queue{Name: "backdated", Jobs: 1, Latency: sqltest.Moments},
+			exporter.Queue{Name: "default", Jobs: 1, Latency: sqltest.Moments},
+			exporter.Queue{Name: "hang", RunningJobs: 1, LongestRunning: sqltest.Moments},
 			exporter.Queue{Name: "retry"}, exporter.Queue{Name: "dead"})
 		db.WantUpcoming(src, "mail")
 	})
-	server.Run(t, "a job is ready again once its lock has expired", func(t *testing.T, db *pgtest.DB, src exporter.Source) {
+	server.Run(t, "a job is ready again once its lock has expired", func(t *testing.T, db *sqltest.DB, src exporter.Source) {
 		db.Add("mail", "running", 6*time.Hour, 5*time.Hour)
 		db.Want(src, exporter.Queue{Name: "mail", Jobs: 1, Latency: time.Hour})
 		db.Want(open(t, delayedjob.Config{URL: db.URL, MaxRunTime: 6 * time.Hour}),
 			exporter.Queue{Name: "mail", RunningJobs: 1, LongestRunning: 5 * time.Hour})
 	})
-	server.Run(t, "jobs without a queue join default", func(_ *testing.T, db *pgtest.DB, src exporter.Source) {
+	server.Run(t, "jobs without a queue join default", func(_ *testing.T, db *sqltest.DB, src exporter.Source) {
 		db.Add("default", "ready", time.Minute, time.Minute)
 		db.Add("", "ready", time.Minute, time.Minute)
 		db.Exec(`INSERT INTO delayed_jobs (handler, run_at) VALUES ('', now() - interval '1 hour')`)
 		db.Want(src, exporter.Queue{Name: "default", Jobs: 3, Latency: time.Hour})
 	})
-	server.Run(t, "a table's name stays text", func(t *testing.T, db *pgtest.DB, _ exporter.Source) {
+	server.Run(t, "a table's name stays text", func(t *testing.T, db *sqltest.DB, _ exporter.Source) {
 		db.Add("mail", "ready", time.Minute, time.Minute)
 		db.Exec(`ALTER TABLE delayed_jobs RENAME TO "App.""jobs""; --"`)
 		db.Want(open(t, delayedjob.Config{URL: db.URL, Table: `App."jobs"; --`}), exporter.Queue{Name: "mail", Jobs: 1, Latency: time.Minute})
 	})
-	server.Run(t, "times in other zones and types", func(t *testing.T, db *pgtest.DB, src exporter.Source) {
+	server.Run(t, "times in other zones and types", func(t *testing.T, db *sqltest.DB, src exporter.Source) {
 		want := exporter.Queue{Name: "mail", Jobs: 1, Latency: time.Minute}
 		db.Exec(`SET TimeZone = 'Asia/Tokyo'`)
 		db.Add("mail", "ready", time.Minute, time.Minute)
@@ -103,13 +103,13 @@ func TestBadSettings(t *testing.T) {
 
 // The gem deletes a job that has run, but may be told to keep those that failed.
 func BenchmarkRead(b *testing.B) {
-	b.Run("deleted", func(b *testing.B) { pgtest.Benchmark(b, kind(b), "finished") })
-	b.Run("failed", func(b *testing.B) { pgtest.Benchmark(b, kind(b), "discarded") })
+	b.Run("deleted", func(b *testing.B) { sqltest.Benchmark(b, kind(b), "finished") })
+	b.Run("failed", func(b *testing.B) { sqltest.Benchmark(b, kind(b), "discarded") })
 	b.Run("failed_indexed", func(b *testing.B) {
 		indexed := kind(b)
 		indexed.Load = `CREATE INDEX IF NOT EXISTS unfailed ON delayed_jobs (run_at) WHERE failed_at IS NULL;` + indexed.Load
-		pgtest.Benchmark(b, indexed, "discarded")
+		sqltest.Benchmark(b, indexed, "discarded")
 	})
 }
 
-func BenchmarkUpcoming(b *testing.B) { pgtest.BenchmarkUpcoming(b, kind(b)) }
+func BenchmarkUpcoming(b *testing.B) { sqltest.BenchmarkUpcoming(b, kind(b)) }

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/spillway/spillway/exporter"
-	"github.com/spillway/spillway/exporter/internal/pgread"
+	"github.com/spillway/spillway/exporter/internal/sqlread"
 )
 
 // Config is the settings of a source of kind good_job.
@@ -34,9 +34,9 @@ const deadAfter = 90 * time.Second
 
 // New returns a Source, which is also an io.Closer. It does not connect.
 func New(cfg Config) (exporter.Source, error) {
-	return pgread.New(pgread.System{
+	return sqlread.New(sqlread.System{
 		Kind: "good_job", URL: cfg.URL, Schema: cfg.Schema, TimeZone: cfg.TimeZone, StatementTimeout: cfg.StatementTimeout,
-		Needs: []pgread.Need{
+		Needs: []sqlread.Need{
 			{Table: jobsTable, Columns: []string{"queue_name", "created_at", "scheduled_at", "performed_at", "finished_at"}},
 			{Table: processesTable, Columns: []string{"id", "updated_at", "state"}, Optional: true},
 			{Table: settingsTable, Columns: []string{"key", "value"}, Optional: true},
@@ -45,12 +45,12 @@ func New(cfg Config) (exporter.Source, error) {
 	})
 }
 
-func plan(tables map[string]pgread.Table) pgread.Plan {
+func plan(tables map[string]sqlread.Table) sqlread.Plan {
 	jobs, settings := tables[jobsTable], tables[settingsTable]
-	p := pgread.Plan{AllQueues: jobs.Distinct("queue_name"), Pools: pools}
+	p := sqlread.Plan{AllQueues: jobs.Distinct("queue_name"), Pools: pools}
 
 	ready := `coalesce(scheduled_at, created_at) <= (SELECT localtimestamp)`
-	p.Scheduled = pgread.Schedule{Table: jobs, Queue: "queue_name", Due: "scheduled_at", Where: `finished_at IS NULL AND performed_at IS NULL`}
+	p.Scheduled = sqlread.Schedule{Table: jobs, Queue: "queue_name", Due: "scheduled_at", Where: `finished_at IS NULL AND performed_at IS NULL`}
 	if settings.Exists() {
 		paused := func(what string) string {
 			return `ARRAY(SELECT jsonb_array_elements_text(value->'` + what + `') FROM ` + settings.String() + ` WHERE key = 'pauses')`
@@ -63,12 +63,12 @@ func plan(tables map[string]pgread.Table) pgread.Plan {
 		}
 	}
 
-	started, since := pgread.Running, `performed_at`
+	started, since := sqlread.Running, `performed_at`
 	// Before this column, a job did not name its process, which may have no heartbeat.
 	if processes := tables[processesTable]; processes.Exists() && jobs.Has("locked_by_id") {
-		live := processes.String() + ` process WHERE updated_at > localtimestamp - ` + pgread.Interval(deadAfter)
+		live := processes.String() + ` process WHERE updated_at > localtimestamp - ` + sqlread.Interval(deadAfter)
 		// The job of a dead process waits for another to take it over, since its last heartbeat.
-		started = `CASE WHEN locked_by_id IN (SELECT id FROM ` + live + `) THEN ` + pgread.Running + ` ELSE ` + pgread.Overdue + ` END`
+		started = `CASE WHEN locked_by_id IN (SELECT id FROM ` + live + `) THEN ` + sqlread.Running + ` ELSE ` + sqlread.Overdue + ` END`
 		since = `CASE WHEN performed_at IS NOT NULL THEN greatest(performed_at,
 			(SELECT updated_at FROM ` + processes.String() + ` dead WHERE id = locked_by_id AND id NOT IN (SELECT id FROM ` + live + `))) END`
 		p.Workers = `SELECT state->>'hostname', state->>'pid', (state->'schedulers')::text,
@@ -77,7 +77,7 @@ func plan(tables map[string]pgread.Table) pgread.Plan {
 	// No index tells started jobs from waiting ones, so one pass reads both.
 	p.Jobs = []string{`
 		SELECT queue_name,
-			CASE WHEN performed_at IS NOT NULL THEN ` + started + ` WHEN ` + ready + ` THEN ` + pgread.Ready + ` ELSE ` + pgread.Idle + ` END,
+			CASE WHEN performed_at IS NOT NULL THEN ` + started + ` WHEN ` + ready + ` THEN ` + sqlread.Ready + ` ELSE ` + sqlread.Idle + ` END,
 			coalesce(` + since + `, greatest(scheduled_at, created_at))
 		FROM ` + jobs.String() + ` WHERE finished_at IS NULL`,
 	}
@@ -85,7 +85,7 @@ func plan(tables map[string]pgread.Table) pgread.Plan {
 }
 
 // pools reads the schedulers of a process.
-func pools(account []byte) ([]pgread.Pool, bool) {
+func pools(account []byte) ([]sqlread.Pool, bool) {
 	var schedulers []struct {
 		Queues  string `json:"queues"`
 		Threads int    `json:"max_threads"`
@@ -93,11 +93,11 @@ func pools(account []byte) ([]pgread.Pool, bool) {
 	if json.Unmarshal(account, &schedulers) != nil {
 		return nil, false
 	}
-	pools := make([]pgread.Pool, len(schedulers))
+	pools := make([]sqlread.Pool, len(schedulers))
 	for i, s := range schedulers {
 		// A leading "+" only orders the queues.
 		queues, except := strings.CutPrefix(strings.TrimLeft(s.Queues, " +"), "-")
-		pools[i] = pgread.Pool{Queues: queues, Except: except, Threads: s.Threads}
+		pools[i] = sqlread.Pool{Queues: queues, Except: except, Threads: s.Threads}
 	}
 	return pools, true
 }

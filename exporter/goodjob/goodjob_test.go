@@ -8,20 +8,20 @@ import (
 
 	"github.com/spillway/spillway/exporter"
 	"github.com/spillway/spillway/exporter/goodjob"
-	"github.com/spillway/spillway/exporter/internal/pgtest"
+	"github.com/spillway/spillway/exporter/internal/sqltest"
 	"github.com/spillway/spillway/internal/testenv"
 )
 
 //go:embed testdata/layout.sql
 var layout string
 
-func kind() pgtest.Kind {
+func kind() sqltest.Kind {
 	const process = `'00000000-0000-0000-0000-000000000001'::uuid`
-	return pgtest.Kind{
+	return sqltest.Kind{
 		New: func(url, schema string) (exporter.Source, error) {
 			return goodjob.New(goodjob.Config{URL: url, Schema: schema})
 		},
-		Install: pgtest.Script(layout),
+		Install: sqltest.Script(layout),
 		Table:   "good_jobs",
 		Load: `INSERT INTO good_job_processes
 			SELECT ` + process + `, now(), '{"schedulers": [{"queues": "*", "max_threads": 5, "active_threads": 0}]}'
@@ -38,11 +38,11 @@ func kind() pgtest.Kind {
 }
 
 func TestGoodJob(t *testing.T) {
-	server := pgtest.Install(t, testenv.StartPostgres(t), kind())
+	server := sqltest.Install(t, testenv.StartPostgres(t), kind())
 	server.Contract(t)
 	server.Run(t, "workers", workers)
 
-	server.Run(t, "the job of a dead process is overdue", func(t *testing.T, db *pgtest.DB, src exporter.Source) {
+	server.Run(t, "the job of a dead process is overdue", func(t *testing.T, db *sqltest.DB, src exporter.Source) {
 		db.Add("mail", "running", time.Hour, 10*time.Minute)
 		db.Exec(`UPDATE good_job_processes SET updated_at = now() - interval '70 seconds'`)
 		db.Want(src, exporter.Queue{Name: "mail", RunningJobs: 1, LongestRunning: 10 * time.Minute})
@@ -53,14 +53,14 @@ func TestGoodJob(t *testing.T) {
 		db.Exec(`DELETE FROM good_job_processes; UPDATE good_jobs SET locked_by_id = NULL`) // GoodJob's cleanup.
 		db.Want(src, exporter.Queue{Name: "mail", OverdueJobs: 1, Overdue: 10 * time.Minute})
 	})
-	server.Run(t, "a process that holds jobs but lists no threads", func(t *testing.T, db *pgtest.DB, src exporter.Source) {
+	server.Run(t, "a process that holds jobs but lists no threads", func(t *testing.T, db *sqltest.DB, src exporter.Source) {
 		db.Add("mail", "running", time.Minute, time.Minute)
 		db.Exec(`UPDATE good_job_processes SET state = '{"schedulers": []}'`)
 		if db.Want(src, exporter.Queue{Name: "mail", RunningJobs: 1, LongestRunning: time.Minute}).WorkersKnown {
 			t.Error("the workers are known")
 		}
 	})
-	server.Run(t, "a paused class or label is not ready", func(_ *testing.T, db *pgtest.DB, src exporter.Source) {
+	server.Run(t, "a paused class or label is not ready", func(_ *testing.T, db *sqltest.DB, src exporter.Source) {
 		for _, queue := range []string{"class", "label", "other"} {
 			db.Add(queue, "ready", time.Minute, time.Minute)
 			db.Add(queue, "scheduled", time.Minute, -8*time.Minute)
@@ -71,7 +71,7 @@ func TestGoodJob(t *testing.T) {
 		db.Want(src, exporter.Queue{Name: "class"}, exporter.Queue{Name: "label"}, exporter.Queue{Name: "other", Jobs: 1, Latency: time.Minute})
 		db.WantUpcoming(src, "other")
 	})
-	server.Run(t, "early version 3", func(t *testing.T, db *pgtest.DB, src exporter.Source) {
+	server.Run(t, "early version 3", func(t *testing.T, db *sqltest.DB, src exporter.Source) {
 		db.Add("mail", "ready", time.Minute, time.Minute)
 		db.Add("mail", "running", time.Hour, 10*time.Minute)
 		db.Want(src) // The source must notice a migration.
@@ -84,7 +84,7 @@ func TestGoodJob(t *testing.T) {
 	})
 }
 
-func workers(t *testing.T, db *pgtest.DB, src exporter.Source) {
+func workers(t *testing.T, db *sqltest.DB, src exporter.Source) {
 	db.Add("mail", "running", time.Minute, time.Minute)
 	db.Add("reports", "finished", time.Minute, time.Minute)
 	db.Exec(`INSERT INTO good_job_processes (updated_at, state) VALUES
@@ -106,6 +106,6 @@ func workers(t *testing.T, db *pgtest.DB, src exporter.Source) {
 	}
 }
 
-func BenchmarkRead(b *testing.B) { pgtest.Benchmark(b, kind(), "finished") }
+func BenchmarkRead(b *testing.B) { sqltest.Benchmark(b, kind(), "finished") }
 
-func BenchmarkUpcoming(b *testing.B) { pgtest.BenchmarkUpcoming(b, kind()) }
+func BenchmarkUpcoming(b *testing.B) { sqltest.BenchmarkUpcoming(b, kind()) }

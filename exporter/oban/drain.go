@@ -8,7 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/spillway/spillway/exporter/internal/pgread"
+	"github.com/spillway/spillway/exporter/internal/sqlread"
 	"github.com/spillway/spillway/internal/base/drain"
 )
 
@@ -24,12 +24,12 @@ const defaultInstance = "Oban"
 
 // A drainer pauses and resumes all queues of a node, through Oban's PostgreSQL notifier.
 type drainer struct {
-	db          pgread.Database
+	db          sqlread.Database
 	rescueAfter time.Duration
 }
 
 func (d drainer) Processes(ctx context.Context) (nodes []drain.Process, err error) {
-	err = d.db.Inspect(ctx, func(tx pgx.Tx, tables map[string]pgread.Table) error {
+	err = d.db.Inspect(ctx, func(tx pgx.Tx, tables map[string]sqlread.Table) error {
 		jobs := tables[jobsTable].String()
 		rows, _ := tx.Query(ctx, `
 			SELECT coalesce(node, ''), array_agg(DISTINCT queue), count(*) FILTER (WHERE running),
@@ -40,13 +40,13 @@ func (d drainer) Processes(ctx context.Context) (nodes []drain.Process, err erro
 				UNION ALL
 				SELECT attempted_by[1], queue, attempted_at, false
 				FROM (SELECT attempted_by, queue, attempted_at FROM `+jobs+` ORDER BY id DESC LIMIT `+recentJobs+`) recent
-				WHERE attempted_by[1] <> '' AND attempted_at > localtimestamp - `+pgread.Interval(seenWithin)+`
+				WHERE attempted_by[1] <> '' AND attempted_at > localtimestamp - `+sqlread.Interval(seenWithin)+`
 			) attempts GROUP BY 1 ORDER BY 1`) // CollectRows returns the error.
 		nodes, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (p drain.Process, err error) {
 			var seconds float64
 			err = row.Scan(&p.ID, &p.Queues, &p.Jobs, &seconds)
 			// A node is a dyno or a host, or "name@host" in an Erlang cluster.
-			p.Host, p.Oldest = p.ID[strings.LastIndex(p.ID, "@")+1:], pgread.Seconds(seconds)
+			p.Host, p.Oldest = p.ID[strings.LastIndex(p.ID, "@")+1:], sqlread.Seconds(seconds)
 			return p, err
 		})
 		return err
@@ -82,7 +82,7 @@ func (d drainer) signal(ctx context.Context, action string, nodes []string) erro
 
 // address returns Oban's prefix, and the names of its instances, each of which has a leader.
 func (d drainer) address(ctx context.Context) (prefix string, instances []string, err error) {
-	err = d.db.Inspect(ctx, func(tx pgx.Tx, tables map[string]pgread.Table) error {
+	err = d.db.Inspect(ctx, func(tx pgx.Tx, tables map[string]sqlread.Table) error {
 		names := `SELECT '` + defaultInstance + `'`
 		if peers := tables[peersTable]; peers.Has("name") {
 			names += ` UNION SELECT name::text FROM ` + peers.String()

@@ -7,11 +7,11 @@ import (
 	"time"
 
 	"github.com/spillway/spillway/exporter"
-	"github.com/spillway/spillway/exporter/internal/pgtest"
+	"github.com/spillway/spillway/exporter/internal/sqltest"
 	"github.com/spillway/spillway/internal/base/drain"
 )
 
-func pausesAndResumesNodes(t *testing.T, db *pgtest.DB, src exporter.Source) {
+func pausesAndResumesNodes(t *testing.T, db *sqltest.DB, src exporter.Source) {
 	db.Add("mail", "running", time.Hour, 10*time.Minute)
 	db.Add("reports", "finished", time.Hour, time.Minute)
 	db.Add("gone", "finished", time.Hour, time.Hour)
@@ -29,7 +29,7 @@ func pausesAndResumesNodes(t *testing.T, db *pgtest.DB, src exporter.Source) {
 		t.Errorf("got %+v, %v\nwant %+v", got, err, want)
 	}
 
-	node := pgtest.Connect(t, db.URL)
+	node := sqltest.Connect(t, db.URL)
 	if _, err := node.Exec(t.Context(), `LISTEN "public.oban_signal"`); err != nil {
 		t.Fatal(err)
 	}

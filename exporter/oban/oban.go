@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/spillway/spillway/exporter"
-	"github.com/spillway/spillway/exporter/internal/pgread"
+	"github.com/spillway/spillway/exporter/internal/sqlread"
 	"github.com/spillway/spillway/internal/base/drain"
 )
 
@@ -30,33 +30,33 @@ const (
 
 // New returns a Source, which is also an io.Closer. It does not connect.
 func New(cfg Config) (exporter.Source, error) {
-	rescueAfter, err := pgread.RescueAfter(cfg.RescueAfter)
+	rescueAfter, err := sqlread.RescueAfter(cfg.RescueAfter)
 	if err != nil {
 		return nil, err
 	}
-	return pgread.New(pgread.System{
+	return sqlread.New(sqlread.System{
 		Kind: "oban", URL: cfg.URL, Schema: cfg.Schema, StatementTimeout: cfg.StatementTimeout,
-		Needs: []pgread.Need{
+		Needs: []sqlread.Need{
 			{Table: jobsTable, Columns: []string{"queue", "state", "attempt", "max_attempts", "inserted_at", "scheduled_at", "attempted_at"}},
 			{Table: peersTable, Columns: []string{"expires_at"}, Extra: true},
 			{Table: producersTable, Columns: []string{"uuid", "updated_at"}, Extra: true},
 		},
-		Plan:  func(tables map[string]pgread.Table) pgread.Plan { return plan(tables, rescueAfter) },
-		Drain: func(db pgread.Database) drain.System { return drainer{db, rescueAfter} },
+		Plan:  func(tables map[string]sqlread.Table) sqlread.Plan { return plan(tables, rescueAfter) },
+		Drain: func(db sqlread.Database) drain.System { return drainer{db, rescueAfter} },
 	})
 }
 
-func plan(tables map[string]pgread.Table, rescueAfter time.Duration) pgread.Plan {
+func plan(tables map[string]sqlread.Table, rescueAfter time.Duration) sqlread.Plan {
 	jobs := tables[jobsTable]
 	waiting := `, greatest(scheduled_at, inserted_at) FROM ` + jobs.String() + ` WHERE attempt < max_attempts`
-	return pgread.Plan{
+	return sqlread.Plan{
 		Jobs: []string{
 			// Oban takes an available job whatever its scheduled_at.
-			`SELECT queue, ` + pgread.Ready + waiting + ` AND state = 'available'`,
-			`SELECT queue, ` + pgread.Overdue + waiting + ` AND state IN ('scheduled', 'retryable') AND scheduled_at <= localtimestamp`,
-			`SELECT queue, ` + pgread.RunningUnless(orphaned(tables, rescueAfter)) + `, attempted_at FROM ` + jobs.String() + ` WHERE state = 'executing'`,
+			`SELECT queue, ` + sqlread.Ready + waiting + ` AND state = 'available'`,
+			`SELECT queue, ` + sqlread.Overdue + waiting + ` AND state IN ('scheduled', 'retryable') AND scheduled_at <= localtimestamp`,
+			`SELECT queue, ` + sqlread.RunningUnless(orphaned(tables, rescueAfter)) + `, attempted_at FROM ` + jobs.String() + ` WHERE state = 'executing'`,
 		},
-		Scheduled: pgread.Schedule{
+		Scheduled: sqlread.Schedule{
 			Table: jobs, Queue: "queue", Due: "scheduled_at",
 			Where: `state IN ('scheduled', 'retryable') AND attempt < max_attempts`, Leading: []string{"state", "queue", "priority"},
 		},
@@ -66,8 +66,8 @@ func plan(tables map[string]pgread.Table, rescueAfter time.Duration) pgread.Plan
 
 // orphaned is true of an executing job whose node is gone. Oban Pro gives each
 // node's queue a heartbeat, which settles that however long the job has run.
-func orphaned(tables map[string]pgread.Table, rescueAfter time.Duration) string {
-	otherwise := pgread.AwaitsRescue("attempted_at", rescueAfter, tables[peersTable])
+func orphaned(tables map[string]sqlread.Table, rescueAfter time.Duration) string {
+	otherwise := sqlread.AwaitsRescue("attempted_at", rescueAfter, tables[peersTable])
 	producers := tables[producersTable]
 	if !producers.Exists() || !tables[jobsTable].Has("attempted_by") {
 		return otherwise

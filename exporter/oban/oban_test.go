@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/spillway/spillway/exporter"
-	"github.com/spillway/spillway/exporter/internal/pgtest"
 	"github.com/spillway/spillway/exporter/internal/sourcetest"
+	"github.com/spillway/spillway/exporter/internal/sqltest"
 	"github.com/spillway/spillway/exporter/oban"
 	"github.com/spillway/spillway/internal/testenv"
 )
@@ -15,12 +15,12 @@ import (
 //go:embed testdata/layout.sql
 var layout string
 
-func kind() pgtest.Kind {
-	return pgtest.Kind{
+func kind() sqltest.Kind {
+	return sqltest.Kind{
 		New: func(url, schema string) (exporter.Source, error) {
 			return oban.New(oban.Config{URL: url, Schema: schema})
 		},
-		Install: pgtest.Script(layout),
+		Install: sqltest.Script(layout),
 		Table:   "oban_jobs",
 		Load: `INSERT INTO oban_jobs (queue, state, args, attempt, inserted_at, scheduled_at, attempted_at)
 			SELECT queue, CASE state WHEN 'ready' THEN 'available' WHEN 'retry' THEN 'retryable' WHEN 'running' THEN 'executing'
@@ -32,13 +32,13 @@ func kind() pgtest.Kind {
 }
 
 func TestOban(t *testing.T) {
-	server := pgtest.Install(t, testenv.StartPostgres(t), kind())
+	server := sqltest.Install(t, testenv.StartPostgres(t), kind())
 	server.Contract(t)
-	server.Run(t, "a standby", pgtest.Standby)
+	server.Run(t, "a standby", sqltest.Standby)
 	server.Run(t, "a drain pauses and resumes nodes", pausesAndResumesNodes)
-	server.Run(t, "a flood hides no later batch of another queue", pgtest.Flood(30*time.Second))
+	server.Run(t, "a flood hides no later batch of another queue", sqltest.Flood(30*time.Second))
 
-	server.Run(t, "as many queues as the limit allows", func(t *testing.T, db *pgtest.DB, src exporter.Source) {
+	server.Run(t, "as many queues as the limit allows", func(t *testing.T, db *sqltest.DB, src exporter.Source) {
 		db.Exec(`INSERT INTO oban_jobs (queue, state, args, inserted_at, scheduled_at)
 			SELECT 'q' || i, 'available', '{}', now(), now() FROM generate_series(1, $1::int) i`, exporter.MaxQueues)
 		if got := len(db.Want(src).Queues); got != exporter.MaxQueues {
@@ -46,7 +46,7 @@ func TestOban(t *testing.T) {
 		}
 	})
 	running, orphan := exporter.Queue{Name: "mail", RunningJobs: 1, LongestRunning: 10 * time.Minute}, exporter.Queue{Name: "mail", OverdueJobs: 1}
-	server.Run(t, "no node has renewed the leader's lease", func(_ *testing.T, db *pgtest.DB, src exporter.Source) {
+	server.Run(t, "no node has renewed the leader's lease", func(_ *testing.T, db *sqltest.DB, src exporter.Source) {
 		db.Add("mail", "running", time.Hour, 10*time.Minute)
 		db.Exec(`INSERT INTO oban_peers VALUES ('Oban', 'worker.1', now() - interval '1 day', now() - interval '20 seconds')`)
 		db.Want(src, running) // The next election is still to come.
@@ -57,7 +57,7 @@ func TestOban(t *testing.T) {
 		db.Exec(`GRANT SELECT ON oban_jobs TO reader`)
 		db.Want(db.Open(db.Reader(), ""), running) // The leases are an extra.
 	})
-	server.Run(t, "the heartbeats of Oban Pro", func(_ *testing.T, db *pgtest.DB, src exporter.Source) {
+	server.Run(t, "the heartbeats of Oban Pro", func(_ *testing.T, db *sqltest.DB, src exporter.Source) {
 		db.Add("mail", "running", time.Hour, 10*time.Minute)
 		db.Exec(`CREATE TABLE oban_producers (uuid uuid, updated_at timestamp)`)
 		db.Want(src, running)
@@ -67,7 +67,7 @@ func TestOban(t *testing.T) {
 		db.Exec(`UPDATE oban_producers SET updated_at = now() - interval '95 seconds'; UPDATE oban_jobs SET attempted_at = now()`)
 		db.Want(src, orphan)
 	})
-	server.Run(t, "rescue_after", func(t *testing.T, db *pgtest.DB, _ exporter.Source) {
+	server.Run(t, "rescue_after", func(t *testing.T, db *sqltest.DB, _ exporter.Source) {
 		db.Add("mail", "running", time.Hour, 10*time.Minute)
 		src, err := oban.New(oban.Config{URL: db.URL, RescueAfter: 5 * time.Minute})
 		if err != nil {
@@ -78,7 +78,7 @@ func TestOban(t *testing.T) {
 			t.Error("a negative rescue_after was accepted")
 		}
 	})
-	server.Run(t, "only what Oban would fetch is ready", func(_ *testing.T, db *pgtest.DB, src exporter.Source) {
+	server.Run(t, "only what Oban would fetch is ready", func(_ *testing.T, db *sqltest.DB, src exporter.Source) {
 		db.Add("suspended", "suspended", time.Hour, time.Hour)
 		db.Add("cancelled", "cancelled", time.Hour, time.Hour)
 		db.Add("spent", "ready", time.Hour, time.Hour)
@@ -93,6 +93,6 @@ func TestOban(t *testing.T) {
 	})
 }
 
-func BenchmarkRead(b *testing.B) { pgtest.Benchmark(b, kind(), "finished") }
+func BenchmarkRead(b *testing.B) { sqltest.Benchmark(b, kind(), "finished") }
 
-func BenchmarkUpcoming(b *testing.B) { pgtest.BenchmarkUpcoming(b, kind()) }
+func BenchmarkUpcoming(b *testing.B) { sqltest.BenchmarkUpcoming(b, kind()) }

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/spillway/spillway/exporter"
-	"github.com/spillway/spillway/exporter/internal/pgread"
+	"github.com/spillway/spillway/exporter/internal/sqlread"
 )
 
 // Config is the settings of a source of kind pg_boss.
@@ -26,9 +26,9 @@ const (
 
 // New returns a Source, which is also an io.Closer. It does not connect.
 func New(cfg Config) (exporter.Source, error) {
-	return pgread.New(pgread.System{
+	return sqlread.New(sqlread.System{
 		Kind: "pg_boss", URL: cfg.URL, Schema: cmp.Or(cfg.Schema, "pgboss"), StatementTimeout: cfg.StatementTimeout,
-		Needs: []pgread.Need{
+		Needs: []sqlread.Need{
 			{Table: jobsTable, Columns: []string{"name", "state", "priority", "data"}},
 			{Table: queuesTable, Columns: []string{"name"}, Optional: true},
 		},
@@ -36,7 +36,7 @@ func New(cfg Config) (exporter.Source, error) {
 	})
 }
 
-func plan(tables map[string]pgread.Table) pgread.Plan {
+func plan(tables map[string]sqlread.Table) sqlread.Plan {
 	jobs := tables[jobsTable]
 	due, created, started := "start_after", "created_on", "started_on"
 	if jobs.Has("startafter") {
@@ -50,12 +50,12 @@ func plan(tables map[string]pgread.Table) pgread.Plan {
 	if jobs.Has("policy") {
 		waiting += ` AND ` + keyIsFree(jobs)
 	}
-	p := pgread.Plan{
+	p := sqlread.Plan{
 		Jobs: []string{
-			`SELECT name, ` + pgread.Ready + `, greatest(` + due + `, ` + created + `) FROM ` + jobs.String() + ` WHERE ` + due + ` <= now() AND ` + waiting,
-			`SELECT name, ` + pgread.RunningUnless(expired(jobs, started)) + `, ` + started + ` FROM ` + jobs.String() + ` WHERE state = 'active'`,
+			`SELECT name, ` + sqlread.Ready + `, greatest(` + due + `, ` + created + `) FROM ` + jobs.String() + ` WHERE ` + due + ` <= now() AND ` + waiting,
+			`SELECT name, ` + sqlread.RunningUnless(expired(jobs, started)) + `, ` + started + ` FROM ` + jobs.String() + ` WHERE state = 'active'`,
 		},
-		Scheduled: pgread.Schedule{Table: jobs, Queue: "name", Due: due, Zoned: true, Where: waiting},
+		Scheduled: sqlread.Schedule{Table: jobs, Queue: "name", Due: due, Zoned: true, Where: waiting},
 		// Its own maintenance, and the completion notices of version 9.
 		Hidden: []string{"__pgboss__", "__state__"},
 	}
@@ -70,7 +70,7 @@ func plan(tables map[string]pgread.Table) pgread.Plan {
 }
 
 // expired is true of an active job that pg-boss's next maintenance will retry or fail.
-func expired(jobs pgread.Table, started string) string {
+func expired(jobs sqlread.Table, started string) string {
 	limit := `expire_seconds * interval '1 second'`
 	switch {
 	case jobs.Has("expirein"): // Version 9.
@@ -91,7 +91,7 @@ func expired(jobs pgread.Table, started string) string {
 // The holders of keys are looked up in a JSON object, which the server builds
 // once, and only for a policy in use. A correlated subquery would be planned
 // for every pair of partitions.
-func keyIsFree(jobs pgread.Table) string {
+func keyIsFree(jobs sqlread.Table) string {
 	const key = `name || chr(1) || coalesce(singleton_key, '')`
 	holder := func(policy, holds string) string {
 		return ` WHEN '` + policy + `' THEN (SELECT jsonb_object_agg(` + key + `, id) FROM ` + jobs.String() + `

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/spillway/spillway/exporter"
-	"github.com/spillway/spillway/exporter/internal/pgread"
+	"github.com/spillway/spillway/exporter/internal/sqlread"
 )
 
 // Config is the settings of a source of kind river.
@@ -29,33 +29,33 @@ const (
 
 // New returns a Source, which is also an io.Closer. It does not connect.
 func New(cfg Config) (exporter.Source, error) {
-	rescueAfter, err := pgread.RescueAfter(cfg.RescueAfter)
+	rescueAfter, err := sqlread.RescueAfter(cfg.RescueAfter)
 	if err != nil {
 		return nil, err
 	}
-	return pgread.New(pgread.System{
+	return sqlread.New(sqlread.System{
 		Kind: "river", URL: cfg.URL, Schema: cfg.Schema, StatementTimeout: cfg.StatementTimeout,
-		Needs: []pgread.Need{
+		Needs: []sqlread.Need{
 			{Table: jobsTable, Columns: []string{"queue", "state", "created_at", "scheduled_at", "attempted_at"}},
 			{Table: queuesTable, Columns: []string{"name", "paused_at"}, Optional: true},
 			{Table: leaderTable, Columns: []string{"expires_at"}, Extra: true},
 		},
-		Plan: func(tables map[string]pgread.Table) pgread.Plan { return plan(tables, rescueAfter) },
+		Plan: func(tables map[string]sqlread.Table) sqlread.Plan { return plan(tables, rescueAfter) },
 	})
 }
 
-func plan(tables map[string]pgread.Table, rescueAfter time.Duration) pgread.Plan {
+func plan(tables map[string]sqlread.Table, rescueAfter time.Duration) sqlread.Plan {
 	jobs := tables[jobsTable]
 	// A short retry is stored as available, with a time in the future.
 	due := `, greatest(scheduled_at, created_at) FROM ` + jobs.String() + ` WHERE scheduled_at <= now()`
-	started := pgread.RunningUnless(pgread.AwaitsRescue("attempted_at", rescueAfter, tables[leaderTable]))
-	p := pgread.Plan{
+	started := sqlread.RunningUnless(sqlread.AwaitsRescue("attempted_at", rescueAfter, tables[leaderTable]))
+	p := sqlread.Plan{
 		Jobs: []string{
-			`SELECT queue, ` + pgread.Ready + due + ` AND state = 'available'`,
-			`SELECT queue, ` + pgread.Overdue + due + ` AND state IN ('scheduled', 'retryable')`,
+			`SELECT queue, ` + sqlread.Ready + due + ` AND state = 'available'`,
+			`SELECT queue, ` + sqlread.Overdue + due + ` AND state IN ('scheduled', 'retryable')`,
 			`SELECT queue, ` + started + `, attempted_at FROM ` + jobs.String() + ` WHERE state = 'running'`,
 		},
-		Scheduled: pgread.Schedule{
+		Scheduled: sqlread.Schedule{
 			Table: jobs, Queue: "queue", Due: "scheduled_at", Zoned: true,
 			Where: `state IN ('available', 'scheduled', 'retryable')`, Leading: []string{"state", "queue", "priority"},
 		},

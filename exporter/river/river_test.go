@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/spillway/spillway/exporter"
-	"github.com/spillway/spillway/exporter/internal/pgtest"
+	"github.com/spillway/spillway/exporter/internal/sqltest"
 	"github.com/spillway/spillway/exporter/river"
 	"github.com/spillway/spillway/internal/testenv"
 )
@@ -28,12 +28,12 @@ func buildClient(t testing.TB) string {
 	return client
 }
 
-func kind(client string) pgtest.Kind {
-	return pgtest.Kind{
+func kind(client string) sqltest.Kind {
+	return sqltest.Kind{
 		New: func(url, schema string) (exporter.Source, error) {
 			return river.New(river.Config{URL: url, Schema: schema})
 		},
-		Install: func(t testing.TB, url string) { pgtest.Command(t, client, "migrate", url) },
+		Install: func(t testing.TB, url string) { sqltest.Command(t, client, "migrate", url) },
 		Table:   "river_job",
 		Load: `INSERT INTO river_job (queue, kind, args, max_attempts, created_at, scheduled_at, attempted_at, finalized_at, state)
 			SELECT queue, 'test', payload, 25, created, due, started, CASE WHEN state IN ('finished', 'discarded') THEN due END,
@@ -47,36 +47,36 @@ func kind(client string) pgtest.Kind {
 
 func TestRiver(t *testing.T) {
 	client := buildClient(t)
-	server := pgtest.Install(t, testenv.StartPostgres(t), kind(client))
+	server := sqltest.Install(t, testenv.StartPostgres(t), kind(client))
 	server.Contract(t)
 
-	server.Run(t, "the real client", func(t *testing.T, db *pgtest.DB, src exporter.Source) {
-		pgtest.StartClient(t, client, "work", db.URL)
+	server.Run(t, "the real client", func(t *testing.T, db *sqltest.DB, src exporter.Source) {
+		sqltest.StartClient(t, client, "work", db.URL)
 		snap := db.Want(src,
-			exporter.Queue{Name: "mail", Jobs: 2, Latency: pgtest.Moments},
-			exporter.Queue{Name: "served", RunningJobs: 1, LongestRunning: pgtest.Moments, Paused: true})
+			exporter.Queue{Name: "mail", Jobs: 2, Latency: sqltest.Moments},
+			exporter.Queue{Name: "served", RunningJobs: 1, LongestRunning: sqltest.Moments, Paused: true})
 		if !slices.Contains(snap.Queues, exporter.Queue{Name: "idle"}) {
 			t.Errorf("the queue that never had a job is not among %+v", snap.Queues)
 		}
 		db.WantUpcoming(src, "mail")
 	})
-	server.Run(t, "no client has renewed the leader's lease", func(_ *testing.T, db *pgtest.DB, src exporter.Source) {
+	server.Run(t, "no client has renewed the leader's lease", func(_ *testing.T, db *sqltest.DB, src exporter.Source) {
 		db.Add("mail", "running", time.Hour, 10*time.Minute)
 		db.Exec(`INSERT INTO river_leader (leader_id, elected_at, expires_at) VALUES ('a', now() - interval '1 day', now() - interval '65 seconds')`)
 		db.Want(src, exporter.Queue{Name: "mail", OverdueJobs: 1})
 	})
-	server.Run(t, "a short retry waits as available", func(_ *testing.T, db *pgtest.DB, src exporter.Source) {
+	server.Run(t, "a short retry waits as available", func(_ *testing.T, db *sqltest.DB, src exporter.Source) {
 		db.Add("mail", "ready", time.Hour, -9*time.Minute)
 		db.Want(src, exporter.Queue{Name: "mail"})
 		db.WantUpcoming(src, "mail")
 	})
-	server.Run(t, "before the registry of queues", func(_ *testing.T, db *pgtest.DB, src exporter.Source) {
+	server.Run(t, "before the registry of queues", func(_ *testing.T, db *sqltest.DB, src exporter.Source) {
 		db.Exec(`DROP TABLE river_queue`)
 		db.Add("mail", "ready", time.Minute, time.Minute)
 		db.Want(src, exporter.Queue{Name: "mail", Jobs: 1, Latency: time.Minute})
 	})
 }
 
-func BenchmarkRead(b *testing.B) { pgtest.Benchmark(b, kind(buildClient(b)), "finished") }
+func BenchmarkRead(b *testing.B) { sqltest.Benchmark(b, kind(buildClient(b)), "finished") }
 
-func BenchmarkUpcoming(b *testing.B) { pgtest.BenchmarkUpcoming(b, kind(buildClient(b))) }
+func BenchmarkUpcoming(b *testing.B) { sqltest.BenchmarkUpcoming(b, kind(buildClient(b))) }

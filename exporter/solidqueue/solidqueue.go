@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/spillway/spillway/exporter"
-	"github.com/spillway/spillway/exporter/internal/pgread"
+	"github.com/spillway/spillway/exporter/internal/sqlread"
 )
 
 // Config is the settings of a source of kind solid_queue.
@@ -44,9 +44,9 @@ func New(cfg Config) (exporter.Source, error) {
 	if alive < time.Second {
 		return nil, fmt.Errorf("process_alive_threshold is %s: want 1s or more", alive)
 	}
-	return pgread.New(pgread.System{
+	return sqlread.New(sqlread.System{
 		Kind: "solid_queue", URL: cfg.URL, Schema: cfg.Schema, TimeZone: cfg.TimeZone, StatementTimeout: cfg.StatementTimeout,
-		Needs: []pgread.Need{
+		Needs: []sqlread.Need{
 			{Table: readyTable, Columns: []string{"queue_name", "created_at"}},
 			{Table: scheduledTable, Columns: []string{"queue_name", "scheduled_at", "created_at"}},
 			{Table: claimedTable, Columns: []string{"job_id", "process_id", "created_at"}},
@@ -56,23 +56,23 @@ func New(cfg Config) (exporter.Source, error) {
 			{Table: blockedTable, Columns: []string{"queue_name", "concurrency_key", "expires_at"}, Extra: true},
 			{Table: semaphoresTable, Columns: []string{"key", "value", "expires_at"}, Extra: true},
 		},
-		Plan: func(tables map[string]pgread.Table) pgread.Plan { return plan(tables, alive) },
+		Plan: func(tables map[string]sqlread.Table) sqlread.Plan { return plan(tables, alive) },
 	})
 }
 
-func plan(tables map[string]pgread.Table, alive time.Duration) pgread.Plan {
+func plan(tables map[string]sqlread.Table, alive time.Duration) sqlread.Plan {
 	jobs, processes, claimed := tables[jobsTable], tables[processesTable], tables[claimedTable].String()
-	live := processes.String() + ` process WHERE kind = 'Worker' AND last_heartbeat_at > localtimestamp - ` + pgread.Interval(alive)
-	p := pgread.Plan{
+	live := processes.String() + ` process WHERE kind = 'Worker' AND last_heartbeat_at > localtimestamp - ` + sqlread.Interval(alive)
+	p := sqlread.Plan{
 		Jobs: []string{
-			`SELECT queue_name, ` + pgread.Ready + `, created_at FROM ` + tables[readyTable].String(),
-			`SELECT queue_name, ` + pgread.Overdue + `, greatest(scheduled_at, created_at)
+			`SELECT queue_name, ` + sqlread.Ready + `, created_at FROM ` + tables[readyTable].String(),
+			`SELECT queue_name, ` + sqlread.Overdue + `, greatest(scheduled_at, created_at)
 				FROM ` + tables[scheduledTable].String() + ` WHERE scheduled_at <= localtimestamp`,
 			// The jobs of a dead worker stay claimed until a supervisor fails them.
 			`SELECT (SELECT queue_name FROM ` + jobs.String() + ` WHERE id = claim.job_id), ` +
-				pgread.RunningUnless(`(process_id IN (SELECT id FROM `+live+`)) IS NOT TRUE`) + `, created_at FROM ` + claimed + ` claim`,
+				sqlread.RunningUnless(`(process_id IN (SELECT id FROM `+live+`)) IS NOT TRUE`) + `, created_at FROM ` + claimed + ` claim`,
 		},
-		Scheduled: pgread.Schedule{Table: tables[scheduledTable], Queue: "queue_name", Due: "scheduled_at"},
+		Scheduled: sqlread.Schedule{Table: tables[scheduledTable], Queue: "queue_name", Due: "scheduled_at"},
 		Queues:    []string{`SELECT queue_name, true FROM ` + tables[pausesTable].String()},
 		AllQueues: jobs.Distinct("queue_name"),
 		Workers: `SELECT ` + processes.Text("hostname") + `, ` + processes.Text("pid") + `, metadata::text,
@@ -81,14 +81,14 @@ func plan(tables map[string]pgread.Table, alive time.Duration) pgread.Plan {
 	}
 	// A job that its concurrency key no longer holds back waits for a dispatcher to release it.
 	if blocked, semaphores := tables[blockedTable], tables[semaphoresTable]; blocked.Exists() && semaphores.Exists() {
-		p.Jobs = append(p.Jobs, `SELECT queue_name, `+pgread.Abandoned+`, expires_at FROM `+blocked.String()+` blocked
+		p.Jobs = append(p.Jobs, `SELECT queue_name, `+sqlread.Abandoned+`, expires_at FROM `+blocked.String()+` blocked
 			WHERE expires_at < localtimestamp AND NOT EXISTS (SELECT FROM `+semaphores.String()+`
 				WHERE key = blocked.concurrency_key AND value <= 0 AND expires_at >= localtimestamp)`)
 	}
 	return p
 }
 
-func pools(metadata []byte) ([]pgread.Pool, bool) {
+func pools(metadata []byte) ([]sqlread.Pool, bool) {
 	var worker struct {
 		Queues  *string `json:"queues"`
 		Size    int     `json:"pool_size"` // Threads or fibers, after 1.5.
@@ -97,5 +97,5 @@ func pools(metadata []byte) ([]pgread.Pool, bool) {
 	if json.Unmarshal(metadata, &worker) != nil || worker.Queues == nil {
 		return nil, false
 	}
-	return []pgread.Pool{{Queues: *worker.Queues, Prefixes: true, Threads: cmp.Or(worker.Size, worker.Threads)}}, true
+	return []sqlread.Pool{{Queues: *worker.Queues, Prefixes: true, Threads: cmp.Or(worker.Size, worker.Threads)}}, true
 }

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/spillway/spillway/exporter"
-	"github.com/spillway/spillway/exporter/internal/pgtest"
 	"github.com/spillway/spillway/exporter/internal/sourcetest"
+	"github.com/spillway/spillway/exporter/internal/sqltest"
 	"github.com/spillway/spillway/exporter/solidqueue"
 	"github.com/spillway/spillway/internal/testenv"
 )
@@ -18,12 +18,12 @@ import (
 //go:embed testdata/layout.sql
 var layout string
 
-func kind() pgtest.Kind {
-	return pgtest.Kind{
+func kind() sqltest.Kind {
+	return sqltest.Kind{
 		New: func(url, schema string) (exporter.Source, error) {
 			return solidqueue.New(solidqueue.Config{URL: url, Schema: schema})
 		},
-		Install: pgtest.Script(layout),
+		Install: sqltest.Script(layout),
 		Table:   "solid_queue_ready_executions",
 		// A ready row is made when its job is enqueued or dispatched. A retry is a new job.
 		Load: `INSERT INTO solid_queue_jobs (id, queue_name, arguments, created_at, scheduled_at, finished_at)
@@ -45,12 +45,12 @@ func kind() pgtest.Kind {
 }
 
 func TestSolidQueue(t *testing.T) {
-	server := pgtest.Install(t, testenv.StartPostgres(t), kind())
+	server := sqltest.Install(t, testenv.StartPostgres(t), kind())
 	server.Contract(t)
-	server.Run(t, "a flood hides no earlier batch", pgtest.Flood(-30*time.Second))
+	server.Run(t, "a flood hides no earlier batch", sqltest.Flood(-30*time.Second))
 	server.Run(t, "workers", workers)
 
-	server.Run(t, "a blocked job is overdue once its key is free", func(_ *testing.T, db *pgtest.DB, src exporter.Source) {
+	server.Run(t, "a blocked job is overdue once its key is free", func(_ *testing.T, db *sqltest.DB, src exporter.Source) {
 		db.Exec(`INSERT INTO solid_queue_blocked_executions VALUES
 				('early', 'a', now() + interval '1 minute'), ('held', 'b', now() - interval '1 minute'),
 				('expired', 'c', now() - interval '1 minute'), ('free', 'd', now() - interval '1 minute');
@@ -58,7 +58,7 @@ func TestSolidQueue(t *testing.T) {
 		db.Want(src, exporter.Queue{Name: "early"}, exporter.Queue{Name: "held"},
 			exporter.Queue{Name: "expired", OverdueJobs: 1}, exporter.Queue{Name: "free", OverdueJobs: 1})
 	})
-	server.Run(t, "a dead worker runs nothing", func(t *testing.T, db *pgtest.DB, src exporter.Source) {
+	server.Run(t, "a dead worker runs nothing", func(t *testing.T, db *sqltest.DB, src exporter.Source) {
 		db.Add("mail", "running", time.Hour, time.Hour)
 		db.Exec(`UPDATE solid_queue_processes SET last_heartbeat_at = now() - interval '6 minutes'`)
 		if snap := db.Want(src, exporter.Queue{Name: "mail", OverdueJobs: 1}); !snap.WorkersKnown || len(snap.Workers) != 0 {
@@ -72,7 +72,7 @@ func TestSolidQueue(t *testing.T) {
 	})
 }
 
-func workers(t *testing.T, db *pgtest.DB, src exporter.Source) {
+func workers(t *testing.T, db *sqltest.DB, src exporter.Source) {
 	for _, queue := range []string{"mail", "mail_bulk", "reports"} {
 		db.Add(queue, "running", time.Minute, time.Minute)
 	}
@@ -110,6 +110,6 @@ func TestBadThreshold(t *testing.T) {
 	}
 }
 
-func BenchmarkRead(b *testing.B) { pgtest.Benchmark(b, kind(), "finished") }
+func BenchmarkRead(b *testing.B) { sqltest.Benchmark(b, kind(), "finished") }
 
-func BenchmarkUpcoming(b *testing.B) { pgtest.BenchmarkUpcoming(b, kind()) }
+func BenchmarkUpcoming(b *testing.B) { sqltest.BenchmarkUpcoming(b, kind()) }

@@ -15,8 +15,8 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/spillway/spillway/exporter"
-	"github.com/spillway/spillway/exporter/internal/pgread"
 	"github.com/spillway/spillway/exporter/internal/queueset"
+	"github.com/spillway/spillway/exporter/internal/sqlread"
 	"github.com/spillway/spillway/exporter/internal/upcoming"
 	"github.com/spillway/spillway/internal/base/glob"
 )
@@ -216,5 +216,5 @@ func (r *row) age(name, counted string) time.Duration {
 	if c, ok := r.columns[name]; ok && r.values[c.index] == nil && r.text(counted) == "0" {
 		return 0
 	}
-	return pgread.Seconds(r.number(name))
+	return sqlread.Seconds(r.number(name))
 }

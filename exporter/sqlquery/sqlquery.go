@@ -11,7 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/spillway/spillway/exporter"
-	"github.com/spillway/spillway/exporter/internal/pgread"
+	"github.com/spillway/spillway/exporter/internal/sqlread"
 	"github.com/spillway/spillway/internal/base/glob"
 )
 
@@ -32,7 +32,7 @@ type Config struct {
 const maxRows = 20 * exporter.MaxQueues
 
 type source struct {
-	*pgread.DB
+	*sqlread.DB
 	query string
 }
 
@@ -41,7 +41,7 @@ func New(cfg Config) (exporter.Source, error) {
 	if strings.TrimSpace(cfg.Query) == "" {
 		return nil, errors.New("query is required: want one SELECT that returns the columns queue, jobs and latency")
 	}
-	db, err := pgread.Open(cfg.URL, cfg.StatementTimeout)
+	db, err := sqlread.Open(cfg.URL, cfg.StatementTimeout)
 	if err != nil {
 		return nil, err
 	}

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/spillway/spillway/exporter"
-	"github.com/spillway/spillway/exporter/internal/pgtest"
 	"github.com/spillway/spillway/exporter/internal/sourcetest"
+	"github.com/spillway/spillway/exporter/internal/sqltest"
 	"github.com/spillway/spillway/exporter/sqlquery"
 	"github.com/spillway/spillway/internal/testenv"
 )
@@ -27,12 +27,12 @@ FROM tasks
 WHERE finished_at IS NULL AND run_at <= now()
 GROUP BY queue`
 
-func kind() pgtest.Kind {
-	return pgtest.Kind{
+func kind() sqltest.Kind {
+	return sqltest.Kind{
 		New: func(url, _ string) (exporter.Source, error) {
 			return sqlquery.New(sqlquery.Config{URL: url, Query: query})
 		},
-		Install: pgtest.Script(`
+		Install: sqltest.Script(`
 			CREATE TABLE tasks (queue text, args jsonb, created_at timestamptz, run_at timestamptz, started_at timestamptz, finished_at timestamptz);
 			CREATE INDEX ON tasks (run_at) WHERE finished_at IS NULL`),
 		Table: "tasks",
@@ -52,16 +52,16 @@ func open(t *testing.T, cfg sqlquery.Config) exporter.Source {
 }
 
 func TestSQL(t *testing.T) {
-	server := pgtest.Install(t, testenv.StartPostgres(t), kind())
+	server := sqltest.Install(t, testenv.StartPostgres(t), kind())
 	server.Contract(t)
-	server.Run(t, "a standby", pgtest.Standby)
+	server.Run(t, "a standby", sqltest.Standby)
 	server.Run(t, "good queries", goodQueries)
 	server.Run(t, "upcoming jobs", upcomingJobs)
 	server.Run(t, "bad queries", badQueries)
 	server.Run(t, "a locked table runs into the timeout", lockedTable)
 	server.Run(t, "at most two connections", twoConnections)
 
-	server.Run(t, "a huge result is refused early", func(t *testing.T, db *pgtest.DB, _ exporter.Source) {
+	server.Run(t, "a huge result is refused early", func(t *testing.T, db *sqltest.DB, _ exporter.Source) {
 		src := open(t, sqlquery.Config{URL: db.URL, Query: `SELECT generate_series(1, 1e12::bigint) AS queue, 1 AS jobs, 1 AS latency`})
 		if _, err := src.Read(t.Context()); !errors.Is(err, exporter.ErrTooManyQueues) {
 			t.Errorf("got %v, want ErrTooManyQueues", err)
@@ -69,7 +69,7 @@ func TestSQL(t *testing.T) {
 	})
 }
 
-func goodQueries(t *testing.T, db *pgtest.DB, _ exporter.Source) {
+func goodQueries(t *testing.T, db *sqltest.DB, _ exporter.Source) {
 	db.Exec(`ALTER DATABASE ` + db.Text("current_database()") + ` SET IntervalStyle = iso_8601`)
 	one := []exporter.Queue{{Name: "a", Jobs: 2, Latency: 1500 * time.Millisecond}}
 	for query, want := range map[string][]exporter.Queue{
@@ -92,7 +92,7 @@ func goodQueries(t *testing.T, db *pgtest.DB, _ exporter.Source) {
 	}
 }
 
-func upcomingJobs(t *testing.T, db *pgtest.DB, _ exporter.Source) {
+func upcomingJobs(t *testing.T, db *sqltest.DB, _ exporter.Source) {
 	got := sourcetest.Read(t, open(t, sqlquery.Config{URL: db.URL, Query: `
 		SELECT *, 0 jobs, 0 latency FROM (VALUES
 			('batch', 20000, interval '5 minutes', 0, false), ('long', 600, '9 minutes', 600, false), ('none', 0, NULL, NULL, false),
@@ -104,7 +104,7 @@ func upcomingJobs(t *testing.T, db *pgtest.DB, _ exporter.Source) {
 	}
 }
 
-func badQueries(t *testing.T, db *pgtest.DB, _ exporter.Source) {
+func badQueries(t *testing.T, db *sqltest.DB, _ exporter.Source) {
 	db.Add("mail", "ready", time.Minute, time.Minute)
 	db.Exec(`CREATE FUNCTION wipe() RETURNS int LANGUAGE sql AS 'DELETE FROM tasks RETURNING 1';
 		CREATE FUNCTION shout(jsonb) RETURNS int LANGUAGE plpgsql AS $$ BEGIN RAISE '%', $1; END $$`)
@@ -142,7 +142,7 @@ func badQueries(t *testing.T, db *pgtest.DB, _ exporter.Source) {
 	}
 }
 
-func lockedTable(t *testing.T, db *pgtest.DB, src exporter.Source) {
+func lockedTable(t *testing.T, db *sqltest.DB, src exporter.Source) {
 	db.Exec(`BEGIN; LOCK tasks`)
 	sourcetest.Fails(t, open(t, sqlquery.Config{URL: db.URL, Query: query, StatementTimeout: 200 * time.Millisecond}), "statement timeout")
 	db.Exec(`COMMIT`)
@@ -158,7 +158,7 @@ func lockedTable(t *testing.T, db *pgtest.DB, src exporter.Source) {
 	db.Want(src)
 }
 
-func twoConnections(t *testing.T, db *pgtest.DB, _ exporter.Source) {
+func twoConnections(t *testing.T, db *sqltest.DB, _ exporter.Source) {
 	src := open(t, sqlquery.Config{URL: db.URL, Query: `SELECT pg_backend_pid() queue, 0 jobs, 0 latency FROM pg_sleep(0.05)`})
 	backends := make([]string, 8)
 	var readers sync.WaitGroup
@@ -185,4 +185,4 @@ func TestQueryIsRequired(t *testing.T) {
 	}
 }
 
-func BenchmarkRead(b *testing.B) { pgtest.Benchmark(b, kind(), "finished") }
+func BenchmarkRead(b *testing.B) { sqltest.Benchmark(b, kind(), "finished") }

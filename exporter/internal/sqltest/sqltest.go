@@ -1,5 +1,5 @@
-// Package pgtest holds what the tests of all PostgreSQL sources share.
-package pgtest
+// Package sqltest holds what the tests of all PostgreSQL sources share.
+package sqltest
 
 import (
 	"cmp"

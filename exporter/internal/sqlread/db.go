@@ -1,6 +1,6 @@
-// Package pgread measures job systems that live in PostgreSQL. A system says
+// Package sqlread measures job systems that live in PostgreSQL. A system says
 // which tables it has and which rows are jobs; this package does the rest.
-package pgread
+package sqlread
 
 import (
 	"cmp"

@@ -1,4 +1,4 @@
-package pgread
+package sqlread
 
 import (
 	"context"
