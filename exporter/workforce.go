@@ -3,8 +3,9 @@ package exporter
 import (
 	"slices"
 	"strconv"
-	"strings"
 	"time"
+
+	"github.com/spillway/spillway/internal/base/kind"
 )
 
 // A workforce is the live workers of one snapshot, in crews.
@@ -56,20 +57,12 @@ func (s queueSet) has(name string) bool {
 // newQueueSet leaves out the repeats with which Sidekiq gives a queue weight, and
 // the worker's private queues.
 func newQueueSet(names []string, w Worker) queueSet {
-	set := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return isPrivate(name, w) })
+	set := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return kind.IsPrivateQueue(name, w.Name) })
 	if len(set) == 0 && len(names) > 0 {
 		return queueSet{""} // No queue has this name.
 	}
 	slices.Sort(set)
 	return slices.Compact(set)
-}
-
-// isPrivate recognises a queue that is named after one worker, as sidekiq_alive's are.
-// It must not make that worker look like a pool of its own.
-func isPrivate(queue string, w Worker) bool {
-	const shortestHostName = 6
-	rest, named := strings.CutSuffix(queue, w.Name)
-	return named && len(w.Name) >= shortestHostName && strings.HasSuffix(rest, "-")
 }
 
 func (c *census) workforce(workers []Worker, queues []Queue, now time.Time) workforce {
@@ -87,7 +80,7 @@ func (c *census) workforce(workers []Worker, queues []Queue, now time.Time) work
 		}
 		cr.add(w)
 		for i, name := range w.Queues {
-			if isPrivate(name, w) && !slices.Contains(w.Queues[:i], name) {
+			if kind.IsPrivateQueue(name, w.Name) && !slices.Contains(w.Queues[:i], name) {
 				f.private[name]++
 			}
 		}
@@ -101,7 +94,7 @@ func appendCrewKey(key []byte, w Worker) []byte {
 	appendQueues := func(names []string) {
 		key = strconv.AppendBool(key, len(names) == 0)
 		for _, name := range names {
-			if !isPrivate(name, w) {
+			if !kind.IsPrivateQueue(name, w.Name) {
 				key = append(append(key, name...), 0)
 			}
 		}

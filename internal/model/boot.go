@@ -3,8 +3,8 @@ package model
 import "slices"
 
 const (
-	// assumedBootSeconds stands in until a boot has been measured.
-	assumedBootSeconds = 20
+	// AssumedBootSeconds stands in until a boot has been measured.
+	AssumedBootSeconds = 20
 	// A worker that takes longer than longestBootSeconds has failed, rather than booted slowly.
 	longestBootSeconds = 600
 	bootSamples        = 5
@@ -84,7 +84,7 @@ func (b bootTime) measured() float64 {
 
 func (b bootTime) seconds() float64 {
 	if len(b.Samples) == 0 {
-		return assumedBootSeconds
+		return AssumedBootSeconds
 	}
 	return b.measured()
 }

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/spillway/spillway/internal/base/secret"
 	"github.com/spillway/spillway/internal/service/app"
@@ -21,15 +22,22 @@ import (
 	"github.com/spillway/spillway/scaler"
 )
 
-// Rehearsal judges a rehearsal. file is the configuration file, if there is one.
-func Rehearsal(r app.Rehearsal, file string) Findings {
-	c := &checker{Rehearsal: r, report: r.Report(), file: file}
+// Rehearsal judges a rehearsal. file is the configuration file, if there is one, and
+// bootTime is how long a worker takes to boot, or 0 if the user has not said.
+func Rehearsal(r app.Rehearsal, file string, bootTime time.Duration) Findings {
+	c := &checker{Rehearsal: r, report: r.Report(), file: file, bootTime: bootTime}
+	c.pools = c.findPools()
 	c.configuration()
 	c.sources()
 	c.state()
 	c.providers()
 	c.receivers()
 	c.queues()
+	c.misplacedQueues()
+	c.sharedQueues()
+	c.unwatchedQueues()
+	c.counts()
+	c.bootTimes()
 	c.drains()
 	c.plans()
 	return c.Findings
@@ -49,8 +57,11 @@ func BadConfiguration(err error) Findings {
 type checker struct {
 	Findings
 	app.Rehearsal
-	report status.Report
-	file   string
+	report   status.Report
+	file     string
+	bootTime time.Duration
+	// pools are those of the targets whose queues could be read.
+	pools []*pool
 }
 
 // where names a setting's place: its key in the file, or else its variables.

@@ -8,7 +8,6 @@ import (
 	"github.com/spillway/spillway/exporter"
 	"github.com/spillway/spillway/internal/base/glob"
 	"github.com/spillway/spillway/internal/base/setting"
-	"github.com/spillway/spillway/internal/service/config"
 	"github.com/spillway/spillway/internal/service/status"
 )
 
@@ -18,7 +17,7 @@ func (c *checker) queues() {
 	for source, snapshot := range c.Snapshots {
 		known[source] = queueNames(snapshot)
 		for _, q := range c.Reading.Queues(source) {
-			if q.Processes != nil && *q.Processes == 0 && !q.Paused && known[source][q.Name] {
+			if q.Processes != nil && *q.Processes == 0 && !q.Paused && known[source][q.Name] && !c.anyWorkerServes(source, q.Name) {
 				for _, target := range c.Watchers.Of(source, q.Name) {
 					unserved[target] = append(unserved[target], fmt.Sprintf("%.80q", q.Name))
 				}
@@ -39,9 +38,13 @@ func (c *checker) queues() {
 			c.warn(subject, fmt.Sprintf("no replica of the limiter %q reports to the source %s", t.Limiter, t.Source),
 				"start the app, and give its limiter that name and that Redis")
 		}
-		c.missingQueues(t, known[t.Source], now.QueueCount)
-		if len(t.Policy.QueueThresholds) > 0 {
-			c.unusedThresholds(t, known[t.Source])
+		if i := slices.IndexFunc(c.pools, func(p *pool) bool { return p.Name == t.Name }); i >= 0 {
+			p, provider := c.pools[i], c.Providers[t.Name]
+			c.missingQueues(p, known[t.Source])
+			c.unusedThresholds(p)
+			if len(p.workers) == 0 && c.changing(p, 0, provider.Workers, provider.Health) {
+				delete(unserved, t.Name) // Its workers have yet to say what they serve.
+			}
 		}
 		if t.Limiter == "" && t.Policy.Kind == "rate" && t.Policy.MinWorkers == 0 && now.BusySlots == nil {
 			c.warn(subject, fmt.Sprintf("the source %s does not show running jobs, so the last worker will never go", t.Source),
@@ -57,14 +60,10 @@ func (c *checker) queues() {
 
 // unusedThresholds warns of a threshold that applies to none of the target's queues. A
 // misspelt one would leave its queue with another.
-func (c *checker) unusedThresholds(t config.Target, known map[string]bool) {
-	watched := slices.DeleteFunc(slices.Sorted(maps.Keys(known)), func(queue string) bool {
-		return !slices.Contains(c.Watchers.Of(t.Source, queue), t.Name)
-	})
+func (c *checker) unusedThresholds(t *pool) {
+	watched := t.watched.sorted()
 	for _, name := range slices.Sorted(maps.Keys(t.Policy.QueueThresholds)) {
-		var key glob.Selector
-		key.Add([]string{name}, nil)
-		if slices.ContainsFunc(watched, func(queue string) bool { return len(key.Watchers(queue)) > 0 }) {
+		if slices.ContainsFunc(watched, matcher([]string{name})) {
 			continue
 		}
 		c.warn("target "+t.Name, fmt.Sprintf("the threshold for %.80q applies to no queue that it watches", name),
@@ -99,7 +98,7 @@ func queueNames(s exporter.Snapshot) map[string]bool {
 // maxGuesses bounds the names that a missing queue's is compared with.
 const maxGuesses = 200
 
-func (c *checker) missingQueues(t config.Target, known map[string]bool, watched int) {
+func (c *checker) missingQueues(t *pool, known map[string]bool) {
 	subject, where := "target "+t.Name, c.where("targets."+t.Name+".queues", "")
 	for _, name := range t.Queues {
 		if glob.IsPattern(name) || known[name] {
@@ -108,7 +107,7 @@ func (c *checker) missingQueues(t config.Target, known map[string]bool, watched 
 		c.warn(subject, fmt.Sprintf("the source %s has no queue %q, so it reads as empty", t.Source, name), correction(name, slices.Sorted(maps.Keys(known)), where))
 	}
 	switch {
-	case t.Limiter != "", watched > 0:
+	case len(t.watched) > 0, slices.ContainsFunc(t.Queues, func(name string) bool { return !glob.IsPattern(name) }):
 	case len(known) == 0:
 		c.warn(subject, fmt.Sprintf("the source %s has no queue at all", t.Source),
 			"unless it is just idle, see that the database and namespace are those of the workers, in "+c.where("sources."+t.Source, "REDIS_URL and SPILLWAY_REDIS_NAMESPACE"))

@@ -78,7 +78,8 @@ func TestCheckSaysWhatItWouldDo(t *testing.T) {
 	}
 	before, env := changes(), herokuEnv(redis.URL, heroku)
 	transcribe(t, env, "check").want(0, "ok source sidekiq", "ok state", "heroku:my-app/worker is set to 2 workers",
-		`warn target worker no worker serves "exports":`, "now target worker would scale from 2 to 3: latency is above the threshold\n", "0 failures, 1 warning.")
+		`warn target worker no worker serves "exports":`, "now target worker would scale from 2 to 3: latency is above the threshold\n",
+		"the pool is set to 2 workers, but the source sidekiq lists 1", "0 failures, 2 warnings.")
 
 	env["DYNO"], env["AUTOSCALER_LATENCY_TRESHOLD"] = "web.2", "5"
 	env["SPILLWAY_STATE_URL"] = "file:" + filepath.Join(t.TempDir(), "state.json")
@@ -120,9 +121,9 @@ targets:
   slip: {source: jobs, queues: [defaults]}
   glob: {source: jobs, queues: ["mail*"]}
   empty: {source: other}
-  asleep: {source: jobs, queues: [exports], provider: {kind: log, workers: 0}, policy: {kind: rate, min_workers: 0, max_workers: 3}}
+  asleep: {source: jobs, queues: [exports], provider: {kind: log, workers: 0}, policy: {kind: rate, min_workers: 0, max_workers: 3, latency_threshold: 1m}}
 `)
-	transcribe(t, nil, "check", "--config.file", file).want(0, "!warn target fine", "!warn target asleep", "!no worker serves",
+	transcribe(t, nil, "check", "--config.file", file).want(0, "!warn target fine", "!warn target asleep", "!no worker serves", "!slip it watches none",
 		`warn target slip the source jobs has no queue "defaults"`, `did you mean "default"?`,
 		`warn target web no replica of the limiter "api" reports`, "would change nothing on this one reading",
 		"warn target glob it watches none of the queues", "warn target empty the source other has no queue at all")

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/spillway/spillway/exporter"
+	"github.com/spillway/spillway/internal/service/loop"
 	"github.com/spillway/spillway/internal/service/notify"
 	"github.com/spillway/spillway/internal/service/status"
 	"github.com/spillway/spillway/scaler"
@@ -37,12 +38,16 @@ type Rehearsal struct {
 	Decisions map[string][]scaler.Result
 	// Drains has the targets that drain, and whose provider answers.
 	Drains map[string]DrainReading
+	// Pools says how each target's workers are told.
+	Pools map[string]loop.Target
 }
 
 // A ProviderReading is a provider's answer.
 type ProviderReading struct {
 	Workers int
 	Err     error
+	// Health is nil unless the platform says which workers are alive.
+	Health *scaler.Health
 }
 
 // Rehearse tries every connection and turns the loop once, in place of Start.
@@ -95,16 +100,17 @@ func (a *App) probe(ctx context.Context, r *Rehearsal) {
 	}
 	for name, provider := range p.providers {
 		try(longestWait, func(ctx context.Context) {
-			workers, err := provider.it.Workers(ctx)
+			reading := readProvider(ctx, provider.it)
 			mu.Lock()
 			defer mu.Unlock()
-			r.Providers[name] = ProviderReading{workers, err}
+			r.Providers[name] = reading
 		})
 	}
 	_ = group.Wait()
 
-	r.Drains = map[string]DrainReading{}
+	r.Drains, r.Pools = map[string]DrainReading{}, map[string]loop.Target{}
 	for _, t := range p.loop.Targets {
+		r.Pools[t.Name] = t
 		if count, ok := r.Providers[t.Name]; ok && count.Err == nil && t.Drain.Timeout > 0 {
 			try(longestWait, func(ctx context.Context) {
 				reading := readDrain(ctx, t, count.Workers)
@@ -115,4 +121,14 @@ func (a *App) probe(ctx context.Context, r *Rehearsal) {
 		}
 	}
 	_ = group.Wait()
+}
+
+func readProvider(ctx context.Context, provider scaler.Provider) (r ProviderReading) {
+	r.Workers, r.Err = provider.Workers(ctx)
+	if reporter, ok := provider.(scaler.HealthReporter); ok && r.Err == nil {
+		if health, err := reporter.Health(ctx); err == nil { // Scaling does not need the right to ask.
+			r.Health = &health
+		}
+	}
+	return r
 }

@@ -19,6 +19,11 @@ func (s *Server) dynosReply() []object {
 			}
 			dynos = append(dynos, dynoReply(Formation, i+1, state))
 		}
+		for _, p := range s.others {
+			for i := range p.quantity {
+				dynos = append(dynos, dynoReply(p.name, i+1, "up"))
+			}
+		}
 	})
 	return dynos
 }

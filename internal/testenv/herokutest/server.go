@@ -54,6 +54,7 @@ type Server struct {
 	beforeWrite           func()
 	restarts              []string
 	dynoStates            []string
+	others                []processType
 }
 
 // Start runs a stand-in whose formation has quantity dynos, until the test ends.
@@ -170,6 +171,8 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		}
 	})
 	const app = "/apps/" + App
+	others := s.otherFormations()
+	other := slices.IndexFunc(others, func(f object) bool { return r.RequestURI == fmt.Sprint(app, "/formation/", f["type"]) })
 	switch call := r.Method + " " + r.RequestURI; {
 	case failure != 0:
 		fail(w, failure)
@@ -180,7 +183,9 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	case call == "GET "+app:
 		s.reply(w, s.schemas.app, appReply(maintenance))
 	case call == "GET "+app+"/formation":
-		s.reply(w, s.schemas.formations, []object{formationReply("web", WebDynos), formationReply(Formation, quantity)})
+		s.reply(w, s.schemas.formations, append([]object{formationReply("web", WebDynos), formationReply(Formation, quantity)}, others...))
+	case r.Method == http.MethodGet && other >= 0:
+		s.reply(w, s.schemas.formation, others[other])
 	case call == "GET "+app+"/dynos":
 		s.reply(w, s.schemas.dynos, s.dynosReply())
 	case call == "GET "+app+"/formation/"+Formation, call == "GET "+app+"/formation/"+FormationID:
