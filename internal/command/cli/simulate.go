@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -28,6 +27,7 @@ type simulation struct {
 	*program
 	policies, scenarios         []string
 	target, trace, output, html string
+	traceFlags                  load.Trace
 	prometheus                  load.Range
 	end                         string
 	report                      report.Report
@@ -52,7 +52,12 @@ func defineSimulate(cmd *kingpin.CmdClause, p *program) func(context.Context) er
 	cmd.Flag("web", "Replay the load as requests to web processes behind limiters. A target with a limiter implies it.").BoolVar(&s.web)
 
 	cmd.Flag("scenario", "Built-in load; repeatable. One of "+strings.Join(load.Scenarios(), ", ")+". By default all.").PlaceHolder("NAME").StringsVar(&s.scenarios)
-	cmd.Flag("trace", "CSV file with the columns time,jobs to replay instead.").PlaceHolder("FILE").StringVar(&s.trace)
+	cmd.Flag("trace", "CSV file to replay instead: counts under time,jobs, or one row for each job. It may have the columns queue and duration.").PlaceHolder("FILE").StringVar(&s.trace)
+	cmd.Flag("trace.from", "Start of the part to replay: a date such as 2024-01-31T09:00, or a time from the trace's start such as 36h.").PlaceHolder("TIME").StringVar(&s.traceFlags.From)
+	cmd.Flag("trace.to", "End of that part, written in the same way.").PlaceHolder("TIME").StringVar(&s.traceFlags.To)
+	cmd.Flag("trace.length", "Length of that part, such as 7d, instead of its end.").PlaceHolder("DURATION").StringVar(&s.traceFlags.Length)
+	cmd.Flag("trace.scale", "Factor for the number of jobs, such as 0.5 or 10.").PlaceHolder("1").StringVar(&s.traceFlags.Scale)
+	cmd.Flag("trace.rows", "What the rows are: jobs, counts, or auto to tell by the columns.").PlaceHolder(load.RowsAuto).EnumVar(&s.traceFlags.Rows, load.RowsAuto, load.RowsJobs, load.RowsCounts)
 	cmd.Flag("prometheus.url", "Prometheus whose history to replay instead.").PlaceHolder("URL").StringVar(&s.prometheus.URL)
 	cmd.Flag("prometheus.query", "Query for the jobs that arrive in a second. By default those of the target.").PlaceHolder("QUERY").StringVar(&s.prometheus.Query)
 	cmd.Flag("prometheus.end", "End of the history, such as 2024-01-31T09:00:00Z. By default now.").PlaceHolder("TIME").StringVar(&s.end)
@@ -93,7 +98,7 @@ func number[T any](s *simulation, flag *kingpin.FlagClause, parse func(key, text
 }
 
 func (s *simulation) run(ctx context.Context) error {
-	if err := s.settle(); err != nil {
+	if err := cmp.Or(s.settle(), report.File(s.html).Check()); err != nil {
 		return err
 	}
 	r := &s.report
@@ -124,14 +129,10 @@ func (s *simulation) run(ctx context.Context) error {
 	if s.output == "json" {
 		write = r.JSON
 	}
-	if err := write(s.Stdout); err != nil || s.html == "" {
+	if err := write(s.Stdout); err != nil {
 		return err
 	}
-	var page bytes.Buffer
-	if err := r.HTML(&page); err != nil {
-		return err
-	}
-	return os.WriteFile(s.html, page.Bytes(), 0o666)
+	return report.File(s.html).Save(r.HTML)
 }
 
 // settle lays the target's settings over the defaults and the flags over those,
@@ -220,16 +221,13 @@ func (s *simulation) loads(ctx context.Context) ([]load.Load, error) {
 		return nil, errors.New("give only one of --scenario, --trace and --prometheus.url")
 	case !history && s.prometheus.Query+s.end != "":
 		return nil, errors.New("--prometheus.query and --prometheus.end need --prometheus.url")
+	case !trace && s.traceFlags != load.Trace{}:
+		return nil, errors.New("the flags that begin with --trace. need --trace")
 	case history:
 		l, err := s.history(ctx)
 		return []load.Load{l}, err
 	case trace:
-		f, err := os.Open(s.trace)
-		if err != nil {
-			return nil, err
-		}
-		defer func() { _ = f.Close() }()
-		l, err := load.ReadTrace(s.trace, f)
+		l, err := s.traceFlags.ReadFile(s.trace)
 		return []load.Load{l}, err
 	case len(s.scenarios) == 0:
 		s.scenarios = load.Scenarios()

@@ -2,8 +2,8 @@ package sim
 
 import (
 	"flag"
+	"fmt"
 	"math"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -76,19 +76,9 @@ func compare(b *testing.B, l load.Load, o Options, allBaselines bool) (lateRatio
 
 func readScaled(b *testing.B, file string, factor float64) load.Load {
 	b.Helper()
-	text, err := os.ReadFile(file)
+	l, err := load.Trace{Scale: fmt.Sprint(factor)}.ReadFile(file)
 	if err != nil {
 		b.Fatal(err)
-	}
-	l, err := load.ReadTrace(file, strings.NewReader(string(text)))
-	if err != nil {
-		b.Fatal(err)
-	}
-	var owed float64
-	for i := range l.Spans {
-		owed += float64(l.Spans[i].Jobs) * factor
-		l.Spans[i].Jobs = int64(owed)
-		owed -= math.Floor(owed)
 	}
 	return l
 }

@@ -12,11 +12,18 @@ import (
 
 // The limits of a load.
 const (
-	MaxRows   = 1_000_000
-	MaxBytes  = 64 << 20
-	MaxLength = 31 * 24 * time.Hour
+	MaxLength = maxDays * 24 * time.Hour
 	MaxJobs   = 1_000_000_000
+	// MaxSteps is for a range of a Prometheus.
+	MaxSteps = 1_000_000
+	// MaxBytes and MaxQueues are for a trace.
+	MaxBytes  = 2 << 30
+	MaxQueues = 1000
+
+	maxDays = 31
 )
+
+var errManyJobs = fmt.Errorf("the load has over %d jobs, which is the limit; is this a running total?", MaxJobs)
 
 // A Load is the jobs that arrive in one queue or several. Read it with Arrivals,
 // as often as needed.
@@ -27,7 +34,7 @@ type Load struct {
 	// Spans makes a load of one queue with no name. Each span begins where the
 	// one before ended. A load from a trace or from Join has none.
 	Spans []Span
-	// Note says what had to be assumed in reading it, if anything.
+	// Note says what had to be assumed in reading it, if anything, with a line for each thing.
 	Note string
 
 	queues []queue
@@ -122,9 +129,9 @@ func (b *builder) add(end time.Duration, jobs float64) error {
 	b.exact += jobs
 	switch {
 	case end > MaxLength:
-		return fmt.Errorf("the load lasts over %d days, which is the limit", MaxLength/(24*time.Hour))
+		return fmt.Errorf("the load lasts over %d days, which is the limit", maxDays)
 	case b.exact > MaxJobs:
-		return fmt.Errorf("the load has over %d jobs, which is the limit; is this a running total?", MaxJobs)
+		return errManyJobs
 	}
 	whole := int64(math.Round(b.exact)) - b.given
 	b.given += whole

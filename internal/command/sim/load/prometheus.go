@@ -48,8 +48,8 @@ func (r Range) Fetch(ctx context.Context) (Load, error) {
 	switch {
 	case r.Step < time.Second || r.Length < r.Step:
 		return Load{}, fmt.Errorf("the step is %s; it must be from 1s to the range, %s", r.Step, r.Length)
-	case r.Length > MaxLength || r.Length/r.Step > MaxRows:
-		return Load{}, fmt.Errorf("the range may be at most %s and %d steps", model.Duration(MaxLength), MaxRows)
+	case r.Length > MaxLength || r.Length/r.Step > MaxSteps:
+		return Load{}, fmt.Errorf("the range may be at most %s and %d steps", model.Duration(MaxLength), MaxSteps)
 	}
 	u, err := secret.ParseURL(r.URL)
 	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Host == "" {

@@ -1,25 +1,72 @@
 package load
 
 import (
-	"bytes"
-	"encoding/csv"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
+	"os"
 	"slices"
 	"strings"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/spillway/spillway/internal/base/setting"
 )
 
-// ReadTrace reads CSV with the columns time and jobs. A row's jobs arrive
-// between its time and the next row's. The last row lasts as long as the one
-// before it or, if it has no jobs, only marks the end.
-func ReadTrace(name string, r io.Reader) (Load, error) {
-	l, err := readTrace(r)
+// What a row of a trace is.
+const (
+	// RowsAuto tells by the columns.
+	RowsAuto = "auto"
+	// RowsJobs is a log, with one row for each job.
+	RowsJobs = "jobs"
+	// RowsCounts counts the jobs that arrive between a row's time and the next.
+	// The last row lasts as long as the one before it or, if it has no jobs, only marks the end.
+	RowsCounts = "counts"
+)
+
+const maxScale = 1_000_000
+
+var errLongFile = fmt.Errorf("the file is over %d GiB, which is the limit", MaxBytes>>30)
+
+// A Trace says how to read a CSV file of jobs. Its fields are the flags as they
+// were typed, and may all be empty.
+type Trace struct {
+	// Rows is RowsAuto, RowsJobs or RowsCounts.
+	Rows string
+	// From and To are each a date, or a time from the trace's start. Length stands in for To.
+	From, To, Length string
+	// Scale multiplies the number of jobs.
+	Scale string
+}
+
+// ReadTrace reads the whole of a trace, as it is.
+func ReadTrace(name string, r io.Reader) (Load, error) { return Trace{}.Read(name, r) }
+
+// ReadFile is Read for the file of that name.
+func (t Trace) ReadFile(name string) (Load, error) {
+	f, err := os.Open(name)
+	if err != nil {
+		return Load{}, err
+	}
+	defer func() { _ = f.Close() }()
+	if info, err := f.Stat(); err == nil && info.Size() > MaxBytes {
+		return Load{}, fmt.Errorf("%s: %w", name, errLongFile)
+	}
+	return t.Read(name, f)
+}
+
+// Read goes through the file once. Its rows may come in any order. A long trace is
+// kept in the temporary folder, so that memory does not grow with it.
+func (t Trace) Read(name string, r io.Reader) (Load, error) {
+	scale, err := setting.Float("--trace.scale", cmp.Or(t.Scale, "1"))
+	if err != nil || scale <= 0 || scale > maxScale {
+		return Load{}, setting.Invalid("--trace.scale", t.Scale, fmt.Sprintf("a number above 0, such as 0.5 or 10, and at most %d", maxScale))
+	}
+	// A flag that cannot be read is refused before a long file is.
+	if _, err := t.window(calendar{zone: time.UTC}); err != nil {
+		return Load{}, err
+	}
+	l, err := t.read(r, scale)
 	if err != nil {
 		return Load{}, fmt.Errorf("%s: %w", name, err)
 	}
@@ -27,222 +74,63 @@ func ReadTrace(name string, r io.Reader) (Load, error) {
 	return l, nil
 }
 
-func readTrace(r io.Reader) (Load, error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), MaxBytes+1))
+func (t Trace) read(file io.Reader, scale float64) (Load, error) {
+	table, err := openTable(file)
 	if err != nil {
 		return Load{}, err
 	}
-	if len(text) > MaxBytes {
-		return Load{}, fmt.Errorf("the file is over %d MiB, which is the limit", MaxBytes>>20)
-	}
-	if !bytes.Contains(text, []byte("\n")) {
-		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n")) // Excel's "CSV (Macintosh)"
-	}
-	t, err := findTable(text)
+	columns, err := table.chooseColumns(t.Rows)
 	if err != nil {
 		return Load{}, err
 	}
-
-	// 01/02/2024 can be read in two ways. Most often only one makes a trace, or
-	// both make the same.
-	monthFirst := &clock{}
-	l, err := t.read(monthFirst)
-	if monthFirst.slashed == "" {
-		return l, err
+	p, parsed := newParser(table, columns), &tape{scratch: &scratch{}}
+	defer parsed.scratch.close()
+	if err := p.parseAll(parsed); err != nil {
+		return Load{}, err
 	}
-	other, otherErr := t.read(&clock{dayFirst: true})
+	s, err := p.survey(parsed)
+	if err == nil {
+		err = s.check(p.clocks[0])
+	}
+	if err != nil {
+		return Load{}, err
+	}
+	isLog := columns.jobs < 0
 	switch {
-	case otherErr != nil: // The first reading stands, be it good or bad.
-	case err != nil:
-		l, err = other, nil
-	case !slices.Equal(l.Spans, other.Spans):
-		return Load{}, fmt.Errorf("the time %q can be read month first or day first; write dates as 2024-01-31", monthFirst.slashed)
-	case !l.Start.Equal(other.Start):
-		l.Start = time.Time{}
-	}
-	return l, err
-}
-
-// A table is the rows of a trace, without what stands above them.
-type table struct {
-	rows          []byte
-	linesAbove    int
-	comma         rune
-	width         int
-	timeAt, jobAt int
-	note          string
-}
-
-var (
-	timeHeader = regexp.MustCompile(`^(time|timestamp|date|date[ _]?time|seconds)([ _(\[].*)?$`)
-	rateHeader = regexp.MustCompile(`rate\b|/s(ec)?\b|per[ _]sec|_total(\{.*\})?$`)
-)
-
-// findTable looks for the header, which titles and Excel's "sep=" line may
-// precede, and learns the separator from it.
-func findTable(text []byte) (table, error) {
-	const longestHeader, furthestHeader = 1 << 16, 50
-	t := table{rows: text}
-	for ; len(t.rows) > 0 && t.linesAbove < furthestHeader; t.linesAbove++ {
-		line, rest, _ := bytes.Cut(t.rows, []byte("\n"))
-		for _, t.comma = range "\t;,|" {
-			cells, err := newRowReader(line[:min(len(line), longestHeader)], t.comma).Read()
-			if err != nil {
-				continue
-			}
-			t.width = len(cells)
-			if len(cells) == 2 && isRow(cells) {
-				t.timeAt, t.jobAt = 0, 1
-				return t, nil
-			}
-			for i, cell := range cells {
-				cells[i] = strings.ToLower(tidy(cell))
-			}
-			if t.timeAt = slices.Index(cells, "time"); t.timeAt < 0 {
-				t.timeAt = slices.IndexFunc(cells, timeHeader.MatchString)
-			}
-			if t.timeAt < 0 || len(cells) < 2 || t.isTitle(cells, rest) {
-				continue
-			}
-			t.rows = rest
-			t.linesAbove++
-			return t, t.chooseJobs(cells)
-		}
-		t.rows = rest
-	}
-	return t, errors.New(`found no header: a trace is CSV text, in UTF-8 or with a byte order mark, that begins with the line "time,jobs"`)
-}
-
-func isRow(cells []string) bool {
-	_, timeErr := new(clock).parse(tidy(cells[0]))
-	_, jobsErr := new(numbers).parse(tidy(cells[1]))
-	return timeErr == nil && jobsErr == nil
-}
-
-// isTitle tells a line such as "Time range,last day" from a header, by whether
-// a time follows it.
-func (t *table) isTitle(cells []string, below []byte) bool {
-	if cells[t.timeAt] == "time" || slices.Contains(cells, "jobs") {
-		return false
-	}
-	next, _ := newRowReader(below, t.comma).Read()
-	return t.timeAt >= len(next) || !strings.ContainsAny(next[t.timeAt], "0123456789")
-}
-
-// chooseJobs takes the column "jobs", or else the only one beside the time.
-func (t *table) chooseJobs(header []string) error {
-	var others, jobs []int
-	for i, name := range header {
-		if name == "jobs" {
-			jobs = append(jobs, i)
-		} else if name != "" && i != t.timeAt {
-			others = append(others, i)
-		}
-	}
-	switch {
-	case len(jobs) == 1:
-		t.jobAt = jobs[0]
-		return nil
-	case len(jobs) > 1 || len(others) != 1:
-		return fmt.Errorf(`line %d: exactly one of the columns %.30q must be named "jobs"`, t.linesAbove, header[:min(len(header), 8)])
-	}
-	t.jobAt = others[0]
-	if rateHeader.MatchString(header[t.jobAt]) {
-		return fmt.Errorf(`line %d: the column %.80q looks like a rate or a running total, but a trace counts the jobs of each row: `+
-			`export increase(...[$__interval]), or name the column "jobs" if it is such a count`, t.linesAbove, header[t.jobAt])
-	}
-	t.note = fmt.Sprintf("The column %.80q is read as the jobs that arrived in each row.", header[t.jobAt])
-	return nil
-}
-
-func tidy(cell string) string { return strings.Trim(cell, " \t\r\u00a0\u200b\ufeff\x1a'\"") }
-
-func blank(cells []string) bool {
-	return !slices.ContainsFunc(cells, func(cell string) bool { return tidy(cell) != "" })
-}
-
-// A row is one line of a trace. Its jobs are negative if the cell is empty.
-type row struct {
-	line int
-	at   time.Time
-	jobs float64
-}
-
-func (t *table) read(times *clock) (Load, error) {
-	counts := &numbers{semicolons: t.comma == ';'}
-	times.numbers = *counts
-	b := builder{spans: make([]Span, 0, min(bytes.Count(t.rows, []byte("\n"))+1, MaxRows))}
-	var first, last row
-	var step time.Duration
-	for r := newRowReader(t.rows, t.comma); ; {
-		cells, err := r.Read()
-		if errors.Is(err, io.EOF) {
-			break
-		} else if bad, ok := errors.AsType[*csv.ParseError](err); ok {
-			return Load{}, fmt.Errorf("line %d: %w", t.linesAbove+bad.StartLine, bad.Err)
-		}
-		// A comment has a space after its #, and a spreadsheet's #REF! has none.
-		if blank(cells) || strings.HasPrefix(cells[0]+" ", "# ") {
-			continue
-		}
-		next, err := t.parseRow(cells, times, counts)
-		next.line, _ = r.FieldPos(0)
-		next.line += t.linesAbove
-		step = next.at.Sub(last.at)
-		switch {
-		case err != nil:
-		case first.line == 0:
-			first = next
-		case last.jobs < 0:
-			return Load{}, fmt.Errorf("line %d: the count of jobs is empty; write 0 if none arrived", last.line)
-		case step.Abs() < time.Second && first.at.Unix() > 40_000 && first.at.Unix() < 60_000:
-			// A spreadsheet counts days from 1900, which puts our years there.
-			err = errors.New("the times look like a spreadsheet's day numbers; format the column as a date and time")
-		case step <= 0:
-			err = fmt.Errorf("the time %.40q is not later than that of line %d; sort the rows oldest first, "+
-				"give each its own time, and use UTC across a clock change", tidy(cells[t.timeAt]), last.line)
-		case len(b.spans)+2 > MaxRows:
-			err = fmt.Errorf("the trace has over %d rows, which is the limit", MaxRows)
-		default:
-			err = b.add(next.at.Sub(first.at), last.jobs)
-		}
-		if err != nil {
-			return Load{}, fmt.Errorf("line %d: %w", next.line, err)
-		}
-		last = next
-	}
-	if len(b.spans) == 0 {
+	case isLog && s.count == 0:
+		return Load{}, errors.New("the trace has no rows")
+	case !isLog && s.first == s.last && !s.repeats:
 		return Load{}, errors.New("a trace needs two rows or more, since a row lasts until the next; end it with a row of 0 jobs")
+	case isLog && t.Rows != RowsJobs && s.evenlySpaced() && slices.ContainsFunc(columns.ignored, table.mayCount):
+		return Load{}, table.errNoJobs(", since the times are evenly spaced as those of counts are; if a row is one job, add --trace.rows=jobs")
 	}
-	if last.jobs > 0 {
-		if err := b.add(last.at.Sub(first.at)+step, last.jobs); err != nil {
-			return Load{}, fmt.Errorf("line %d: %w", last.line, err)
-		}
+	cal := calendar{first: s.first, last: s.last}
+	if s.dated {
+		cal.zone = p.zone
 	}
-	l := Load{Spans: b.spans, Note: t.note}
-	if first.at.Year() > 1990 {
-		l.Start = first.at
+	w, err := t.window(cal)
+	if err != nil {
+		return Load{}, err
 	}
-	return l, nil
-}
+	r := newRecorder(w, scale, len(p.queues))
+	if err := r.record(s, isLog, parsed.scratch); err != nil {
+		return Load{}, err
+	}
+	l, err := r.load(p.queues, isLog)
+	if err != nil {
+		return Load{}, err
+	}
 
-func (t *table) parseRow(cells []string, times *clock, counts *numbers) (r row, err error) {
-	if len(cells) <= max(t.timeAt, t.jobAt) || (len(cells) > t.width && !blank(cells[t.width:])) {
-		return r, fmt.Errorf("want %d cells separated by %q, found %d; a number that holds the separator must be quoted", t.width, t.comma, len(cells))
+	notes := append(p.notes(), s.notes(isLog)...)
+	if t.From+t.To+t.Length != "" {
+		if r.jobs == 0 {
+			return Load{}, w.errEmpty()
+		}
+		notes = append(notes, fmt.Sprintf("The window is %s to %s; %s.", r.format(r.from), r.format(r.to), r.extent()))
 	}
-	if r.at, err = times.parse(tidy(cells[t.timeAt])); err != nil {
-		return r, err
+	if scale != 1 {
+		notes = append(notes, fmt.Sprintf("The number of jobs is multiplied by %g.", scale))
 	}
-	cell := tidy(cells[t.jobAt])
-	if cell == "" {
-		r.jobs = -1
-		return r, nil
-	}
-	if r.jobs, err = counts.parse(cell); err != nil {
-		return r, fmt.Errorf("jobs: %w", err)
-	}
-	if r.jobs < 0 {
-		return r, fmt.Errorf("jobs: %.40q is negative", cell)
-	}
-	return r, nil
+	l.Note = strings.Join(notes, "\n")
+	return l, nil
 }

@@ -1,7 +1,10 @@
 package load
 
 import (
+	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -13,35 +16,40 @@ import (
 )
 
 func TestTracesAsPeopleSaveThem(t *testing.T) {
-	want := []Span{{time.Minute, 120, 0}, {2 * time.Minute, 1450, 0}, {3 * time.Minute, 80, 0}}
+	want := Load{Spans: []Span{{time.Minute, 120, 0}, {2 * time.Minute, 1450, 0}, {3 * time.Minute, 80, 0}}}
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("Time\tValue\r\n0\t120\r\n60\t1450\r\n120\t80")
 	if err != nil {
 		t.Fatal(err)
 	}
 	for name, text := range map[string]string{
-		"clean":               "time,jobs\n0,120\n60,1450\n120,80\n",
-		"an end row":          "time,jobs\n0,120\n60,1450\n120,80\n180,0\n",
-		"an empty end row":    "time,jobs\n0,120\n60,1450\n120,80\n180,\n",
-		"no header":           "100,120\n160,1450\n220,80",
-		"other columns":       "queue,Jobs , TIME\na,120,0\nb,1450,60\n\n,,\nc,80,120,,\n",
-		"titles and comments": "Load of \"worker\"\nTime range,last day\n\ntime,jobs\n# a note\n0,120\n60,1450\n120,80\n",
-		"classic Mac":         "time,jobs\r0,120\r60,1450\r120,80\r",
-		"thousands":           "time,jobs\n0,120\n60,\"1,450\"\n120,80\n",
-		"German":              "time;jobs\n04.03.2024 09:00;120,0\n04.03.2024 09:01;1.450,0\n04.03.2024 09:02;80\n",
-		"French":              "time;jobs\n0;120\n60;1\u202f450\n120;80\n",
-		"fractions carry":     "time,jobs\n0,120.4\n60,1449.9\n120,79.6\n",
-		"elapsed":             "time,jobs\n0:59:00,120\n1:00:00,1450\n1:01:00,80\n",
-		"American":            "time,jobs\n1/12/2024 11:59 PM,120\n1/13/2024 12:00 AM,1450\n1/13/2024 12:01 AM,80\n",
-		"British":             "time,jobs\n12/02/2024 23:59,120\n13/02/2024 00:00,1450\n13/02/2024 00:01,80\n",
-		"a clock change":      "time,jobs\n2024-03-10T01:59:00-05:00,120\n2024-03-10T03:00:00-04:00,1450\n2024-03-10T07:01:00Z,80\n",
-		"Grafana":             "\ufeffsep=,\r\n\"Time\",\"sum(increase(jobs_total{queue=\"\"a\"\"}[1m]))\"\r\n2024-03-04 09:00:00,120\r\n2024-03-04 09:01:00,1450\r\n2024-03-04 09:02:00,80",
-		"Grafana, raw":        "\"Time\",\"Value\"\n1709542800000,120\n1709542860000,1450\n1709542920000,80\n",
-		"Grafana, for Excel":  utf16,
+		"clean":                "time,jobs\n0,120\n60,1450\n120,80\n",
+		"an end row":           "time,jobs\n0,120\n60,1450\n120,80\n180,0\n",
+		"an empty end row":     "time,jobs\n0,120\n60,1450\n120,80\n180,\n",
+		"no header":            "100,120\n160,1450\n220,80",
+		"other columns":        "host,Jobs , TIME\na,120,0\nb,1450,60\n\n,,\nc,80,120,,\n",
+		"titles and comments":  "Load of \"worker\"\nTime range,last day\n\ntime,jobs\n# a note\n0,120\n60,1450\n120,80\n",
+		"classic Mac":          "time,jobs\r0,120\r60,1450\r120,80\r",
+		"thousands":            "time,jobs\n0,120\n60,\"1,450\"\n120,80\n",
+		"German":               "time;jobs\n04.03.2024 09:00;120,0\n04.03.2024 09:01;1.450,0\n04.03.2024 09:02;80\n",
+		"French":               "time;jobs\n0;120\n60;1\u202f450\n120;80\n",
+		"fractions carry":      "time,jobs\n0,120.4\n60,1449.9\n120,79.6\n",
+		"elapsed":              "time,jobs\n0:59:00,120\n1:00:00,1450\n1:01:00,80\n",
+		"American":             "time,jobs\n1/12/2024 11:59 PM,120\n1/13/2024 12:00 AM,1450\n1/13/2024 12:01 AM,80\n",
+		"British":              "time,jobs\n12/02/2024 23:59,120\n13/02/2024 00:00,1450\n13/02/2024 00:01,80\n",
+		"a clock change":       "time,jobs\n2024-03-10T01:59:00-05:00,120\n2024-03-10T03:00:00-04:00,1450\n2024-03-10T07:01:00Z,80\n",
+		"Grafana":              "\ufeffsep=,\r\n\"Time\",\"sum(increase(jobs_total{queue=\"\"a\"\"}[1m]))\"\r\n2024-03-04 09:00:00,120\r\n2024-03-04 09:01:00,1450\r\n2024-03-04 09:02:00,80",
+		"Grafana, raw":         "\"Time\",\"Value\"\n1709542800000,120\n1709542860000,1450\n1709542920000,80\n",
+		"newest first":         "time,jobs\n120,80\n60,1450\n0,120\n",
+		"out of order":         "time,jobs\n60,1450\n0,120\n180,\n120,80\n",
+		"date and time apart":  "Date,Time,Requests\n2024-03-04,23:59:00,120\n2024-03-05,00:00:00,1450\n2024-03-05,00:01:00,80\n",
+		"a known decimal mark": "time;jobs\n0;120,0\n60;1.450\n120;80\n",
+		"two files joined":     "time,jobs\n0,120\ntime,jobs\n60,1450\n120,80\n",
+		"Grafana, for Excel":   utf16,
 	} {
 		t.Run(name, func(t *testing.T) {
 			l, err := ReadTrace("t.csv", strings.NewReader(text))
-			if err != nil || !slices.Equal(l.Spans, want) {
-				t.Errorf("got %v, %v; want %v", l.Spans, err, want)
+			if got := jobsOf(l); err != nil || !slices.Equal(got, jobsOf(want)) || l.Length() != want.Length() {
+				t.Errorf("got %d jobs in %s, %v; want %v", len(got), l.Length(), err, want.Spans)
 			}
 		})
 	}
@@ -64,26 +72,35 @@ func TestTraceKeepsItsDateOnlyIfCertain(t *testing.T) {
 
 func TestBadTracesNameTheCause(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                                       "found no header",
-		"PK\x03\x04\x00\x00":                     "found no header",
-		"time,jobs\n0,5\n":                       "two rows or more",
-		"time,a,b\n0,1,2\n60,1,2\n":              `line 1: exactly one of the columns ["time" "a" "b"] must be named "jobs"`,
-		"time,jobs,jobs\n0,1,2\n60,1,2\n":        "exactly one",
-		"Time,sum(rate(x[1m]))\n0,1\n60,2\n":     "looks like a rate",
-		"sep=,\nTime,Value\n0,1.2 K\n60,2\n":     `line 3: jobs: "1.2 K" is not a plain number (in Grafana's export`,
-		"time,jobs\n0,NaN\n60,2\n":               `"NaN" is not a plain number`,
-		"time,jobs\n0,-1\n60,2\n":                "negative",
-		"time,jobs\n0,\n60,2\n":                  "line 2: the count of jobs is empty",
-		"time,jobs\n0,1,450\n60,2\n":             "want 2 cells",
-		"time,jobs,note\n0,1,\"a\n60,2,b\n":      "line 2: extraneous or missing",
-		"time;jobs\n0;1.450\n60;2\n":             "thousands or with decimals",
-		"time,jobs\n0,\"1,450\"\n60,\"2,5\"\n":   "thousands in",
-		"time,jobs\n#REF!,1\n60,2\n120,3\n":      `line 2: the time "#REF!"`,
-		"time,jobs\n60,1\n0,2\n":                 "line 3: the time \"0\" is not later than that of line 2",
-		"time,jobs\n45355.375,1\n45355.3757,2\n": "day numbers",
-		"time,jobs\n1/2/2023,1\n1/3/2023,0\n":    "month first or day first",
-		"time,jobs\n0,1\n1e300,2\n":              "over 31 days",
-		"time,jobs\n0,1e300\n60,2\n":             "over 1000000000 jobs",
+		"":                                               "found no header",
+		"PK\x03\x04\x00\x00":                             "found no header",
+		"time,jobs\n0,5\n":                               "two rows or more",
+		"time,a,b\n0,1,2\n60,1,2\n":                      `line 1: exactly one of the columns ["time" "a" "b"] must be named "jobs"`,
+		"time,jobs,jobs\n0,1,2\n60,1,2\n":                "exactly one",
+		"Time,sum(rate(x[1m]))\n0,1\n60,2\n":             "looks like a rate",
+		"sep=,\nTime,Value\n0,1.2 K\n60,2\n":             `line 3: jobs: "1.2 K" is not a plain number (in Grafana's export`,
+		"time,jobs\n0,NaN\n60,2\n":                       `"NaN" is not a plain number`,
+		"time,jobs\n0,-1\n60,2\n":                        "negative",
+		"time,jobs\n0,\n60,2\n":                          "line 2: the count of jobs is empty",
+		"time,jobs\n0,1,450\n60,2\n":                     "want 2 cells",
+		"time,jobs,note\n0,1,\"a\n60,2,b\n":              "line 2: extraneous or missing",
+		"time;jobs\n0;1.450\n60;2\n":                     "thousands or with decimals",
+		"time,jobs\n0,\"1,450\"\n60,\"2,5\"\n":           "thousands in",
+		"time,jobs\n#REF!,1\n60,2\n120,3\n":              `line 2: the time "#REF!"`,
+		"time,jobs\n60,1\n0,2\n60,3\n":                   "line 4 has the same time as line 2",
+		"time,jobs\n23:58:00,1\n23:59:00,1\n0:00:00,1\n": "pass midnight",
+		"time,queue,a\n0,x,1\n0,y,1\n60,x,1\n":           "add --trace.rows=jobs",
+		"time,queue\n":                                   "no rows",
+		"time,duration\n0,-1\n":                          "line 2: duration: \"-1\" is negative",
+		"time,duration\n0,soon\n":                        "line 2: duration: \"soon\" is not a time such as",
+		"time,duration\n0,5000000\n":                     "name the column duration_ms",
+		"time;duration\n0;1,250\n":                       "thousands or with decimals",
+		"time,queue\n45355.375,a\n45355.3757,a\n":        "day numbers",
+		"time,queue\n1/2/2024 9:00,a\n1/3/2024 9:00,a\n": "month first or day first",
+		"time,jobs\n45355.375,1\n45355.3757,2\n":         "day numbers",
+		"time,jobs\n1/2/2023,1\n1/3/2023,0\n":            "month first or day first",
+		"time,jobs\n0,1\n1e300,2\n":                      "over 31 days",
+		"time,jobs\n0,1e300\n60,2\n":                     "over 1000000000 jobs",
 	} {
 		if _, err := ReadTrace("t.csv", strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gives %v, want %q", text, err, want)
@@ -96,16 +113,23 @@ type endless struct{}
 func (endless) Read(p []byte) (int, error) { return len(p), nil }
 
 func TestTraceLimits(t *testing.T) {
-	if _, err := ReadTrace("t.csv", endless{}); err == nil || !strings.Contains(err.Error(), "over 64 MiB") {
+	if _, err := ReadTrace("t.csv", endless{}); err == nil || !strings.Contains(err.Error(), "found no header") {
 		t.Errorf("an endless file gives %v", err)
 	}
-	var rows strings.Builder
-	for i := range MaxRows + 1 {
-		fmt.Fprintf(&rows, "%d,0\n", i)
+	huge := filepath.Join(t.TempDir(), "t.csv")
+	if err := errors.Join(os.WriteFile(huge, []byte("time,jobs\n"), 0o600), os.Truncate(huge, MaxBytes+1)); err != nil {
+		t.Fatal(err)
 	}
-	_, err := ReadTrace("t.csv", strings.NewReader("time,jobs\n"+rows.String()))
-	if err == nil || !strings.Contains(err.Error(), "line 1000002: the trace has over 1000000 rows") {
-		t.Errorf("one row too many gives %v", err)
+	if _, err := (Trace{}).ReadFile(huge); err == nil || !strings.Contains(err.Error(), "over 2 GiB") {
+		t.Errorf("one byte too many gives %v", err)
+	}
+	var rows strings.Builder
+	for i := range MaxQueues + 1 {
+		fmt.Fprintf(&rows, "0,q%d\n", i)
+	}
+	_, err := ReadTrace("t.csv", strings.NewReader("time,queue\n"+rows.String()))
+	if err == nil || !strings.Contains(err.Error(), "line 1002: the trace has over 1000 queues") {
+		t.Errorf("one queue too many gives %v", err)
 	}
 }
 
@@ -117,9 +141,7 @@ func TestAHugeRowIsRefusedInLittleMemory(t *testing.T) {
 		"below a possible title": {"date,count\n", ",", "found no header"},
 		"no header":              {"", ",", "found no header"},
 	} {
-		// Reading the file takes up to three times its size, and twice that under the race
-		// detector. A cell would take 40 bytes more.
-		const memoryCap = 7 * size
+		const memoryCap = 7 * size // A cell for each comma would take 40 times the size.
 		text := c.above + strings.Repeat(c.repeated, size/len(c.repeated))
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
