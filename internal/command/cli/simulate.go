@@ -33,22 +33,28 @@ type simulation struct {
 	report                      report.Report
 	// given sets each number that has a flag on the command line. It runs after
 	// the target's settings are taken, so that a flag wins.
-	given  []func() error
-	maxSet bool
-	web    bool
-	// limiter is the target's, if it has one.
+	given     []func() error
+	poolFlags []poolFlag
+	web       bool
+	// recommendSet says that recommend is not the default.
+	recommend, recommendSet bool
+
+	// targets are those to simulate, and limiter is that of the only one, if it has one.
+	targets []config.Target
 	limiter string
+	// wrongTarget lists the choices of --target.
+	wrongTarget error
 }
 
 func defineSimulate(cmd *kingpin.CmdClause, p *program) func(context.Context) error {
 	s := &simulation{
 		program:    p,
-		report:     report.Report{Options: sim.DefaultOptions(), Price: 0.07},
+		report:     report.Report{Options: sim.DefaultOptions()},
 		prometheus: load.Range{Length: 24 * time.Hour, Step: 30 * time.Second},
 	}
 	cmd.Flag("policy", "Policy to run; repeatable. One of "+strings.Join(sim.Policies(), ", ")+". By default rate, or the target's, and all after step.").
 		PlaceHolder("NAME").StringsVar(&s.policies)
-	cmd.Flag("target", "Target of the configuration to take the policy from. Not needed if the file has only one.").PlaceHolder("NAME").StringVar(&s.target)
+	cmd.Flag("target", "Target of the configuration to simulate alone. By default all, which needs a load that names its queues.").PlaceHolder("NAME").StringVar(&s.target)
 	cmd.Flag("web", "Replay the load as requests to web processes behind limiters. A target with a limiter implies it.").BoolVar(&s.web)
 
 	cmd.Flag("scenario", "Built-in load; repeatable. One of "+strings.Join(load.Scenarios(), ", ")+". By default all.").PlaceHolder("NAME").StringsVar(&s.scenarios)
@@ -67,19 +73,20 @@ func defineSimulate(cmd *kingpin.CmdClause, p *program) func(context.Context) er
 	o := &s.report.Options
 	number(s, cmd.Flag("job-duration", "Mean time that a job runs."), setting.Duration, &o.JobDuration)
 	number(s, cmd.Flag("job-spread", "Sigma of the log-normal job durations; 0 makes them constant."), setting.Float, &o.JobSpread)
-	number(s, cmd.Flag("concurrency", "Jobs that a worker runs at once."), setting.Int, &o.Concurrency)
-	number(s, cmd.Flag("boot", "Time from asking for a worker to its first job."), setting.Duration, &o.Boot)
+	poolNumber(s, cmd.Flag("concurrency", "Jobs that a worker runs at once. This and the other numbers of a pool may differ by target, as in 10,mailer=2."), setting.Int, func(p *sim.Pool) *int { return &p.Concurrency })
+	poolNumber(s, cmd.Flag("boot", "Time from asking for a worker to its first job."), setting.Duration, func(p *sim.Pool) *time.Duration { return &p.Boot })
 	number(s, cmd.Flag("heartbeat", "Time between a worker's reports; 5s in Sidekiq 6."), setting.Duration, &o.Heartbeat)
-	number(s, cmd.Flag("min-workers", "Smallest pool, and the one to start with."), setting.Int, &o.MinWorkers)
-	number(s, cmd.Flag("max-workers", "Largest pool.").IsSetByUser(&s.maxSet), setting.Int, &o.MaxWorkers)
-	number(s, cmd.Flag("latency-threshold", "Wait beyond which a job is late."), setting.Duration, &o.LatencyThreshold)
-	number(s, cmd.Flag("on-time", "Share of the jobs that are to start within that threshold."), setting.ParseShare, &o.OnTime)
-	number(s, cmd.Flag("drain-timeout", "Longest time for which Spillway lets a worker finish its jobs before a scale-down."), setting.Duration, &o.DrainTimeout)
+	poolNumber(s, cmd.Flag("min-workers", "Smallest pool, and the one to start with."), setting.Int, func(p *sim.Pool) *int { return &p.MinWorkers })
+	poolNumber(s, cmd.Flag("max-workers", "Largest pool."), setting.Int, func(p *sim.Pool) *int { return &p.MaxWorkers })
+	poolNumber(s, cmd.Flag("latency-threshold", "Wait beyond which a job is late."), setting.Duration, func(p *sim.Pool) *time.Duration { return &p.LatencyThreshold })
+	poolNumber(s, cmd.Flag("on-time", "Share of the jobs that are to start within that threshold."), setting.ParseShare, func(p *sim.Pool) *setting.Share { return &p.OnTime })
+	poolNumber(s, cmd.Flag("drain-timeout", "Longest time for which Spillway lets a worker finish its jobs before a scale-down."), setting.Duration, func(p *sim.Pool) *time.Duration { return &p.DrainTimeout })
 	number(s, cmd.Flag("warm-up", "Start of each load that is left out of the figures."), setting.Duration, &o.WarmUp)
 	number(s, cmd.Flag("poll-interval", "Time between evaluations of Spillway's rules."), setting.Duration, &o.Tick)
 	cmd.Flag("seed", "Seed of all that is random.").Default("1").Uint64Var(&o.Seed)
 
-	number(s, cmd.Flag("price", "Price of one worker for an hour."), setting.Float, &s.report.Price)
+	poolNumber(s, cmd.Flag("price", "Price of one worker for an hour. By default the target's."), setting.Float, func(p *sim.Pool) *float64 { return &p.Price })
+	cmd.Flag("recommend", "Find what 95%, 99% and 99.9% on time would cost, and the settings for them. On unless --policy is given.").IsSetByUser(&s.recommendSet).BoolVar(&s.recommend)
 	cmd.Flag("output", "Format of the results: table or json.").Default("table").EnumVar(&s.output, "table", "json")
 	cmd.Flag("html", "Also write a report with charts to this file.").PlaceHolder("FILE").StringVar(&s.html)
 	return s.run
@@ -106,6 +113,9 @@ func (s *simulation) run(ctx context.Context) error {
 	if r.Loads, err = s.loads(ctx); err != nil {
 		return err
 	}
+	if err := s.matchLoad(); err != nil {
+		return err
+	}
 	if note := r.Loads[0].Note; note != "" {
 		fmt.Fprintln(s.Stderr, note)
 	}
@@ -124,6 +134,14 @@ func (s *simulation) run(ctx context.Context) error {
 		}
 		r.Results = append(r.Results, result)
 	}
+	if s.recommend {
+		r.Levels, err = sim.Recommend(ctx, r.Loads, r.Options, r.Results, func(step int, done float64) {
+			progress.Update(fmt.Sprintf("step %d of the recommendation", step), done)
+		})
+		if progress.Clear(); err != nil {
+			return err
+		}
+	}
 
 	write := r.Table
 	if s.output == "json" {
@@ -140,7 +158,7 @@ func (s *simulation) run(ctx context.Context) error {
 func (s *simulation) settle() error {
 	o := &s.report.Options
 	if s.target != "" || s.configFile != "" {
-		if err := s.takeTarget(); err != nil {
+		if err := s.takeConfiguration(); err != nil {
 			return err
 		}
 	}
@@ -152,19 +170,22 @@ func (s *simulation) settle() error {
 			return err
 		}
 	}
-	if p := o.Target; p.Kind == sim.Step && !s.maxSet {
-		reach := o.MinWorkers + p.MaxAdditionalWorkers
-		o.MaxWorkers = min(reach, cmp.Or(p.MaxWorkers, reach))
-	}
-	if s.report.Price < 0 || s.report.Price > 1e12 {
-		return setting.Invalid("--price", s.report.Price, "0 to 1e12")
+	if err := s.settlePools(); err != nil {
+		return err
 	}
 	known, baselines := sim.Policies(), sim.Baselines()
 	if o.Web {
 		known, baselines = sim.WebPolicies(), []string{sim.Fixed}
 	}
+	if len(o.Pools) > 1 { // Its 84 runs would take longer than all the rest.
+		baselines = slices.DeleteFunc(baselines, func(policy string) bool { return policy == sim.HPABusy })
+	}
 	if len(s.policies) == 0 {
-		s.policies = append([]string{cmp.Or(o.Target.Kind, sim.Rate)}, baselines...)
+		kind := cmp.Or(o.Target.Kind, sim.Rate)
+		if slices.ContainsFunc(o.Pools, func(p sim.Pool) bool { return p.Target.Kind != o.Target.Kind }) {
+			kind = sim.Configured
+		}
+		s.policies, s.recommend = append([]string{kind}, baselines...), s.recommend || !s.recommendSet
 	}
 	if s.policies = names(s.policies); slices.Contains(s.policies, sim.HPABusy) {
 		s.policies = names(append(s.policies, sim.HPABusy70)) // It is shown both tuned and as most people set it.
@@ -186,32 +207,6 @@ func names(values []string) (list []string) {
 		}
 	}
 	return list
-}
-
-func (s *simulation) takeTarget() error {
-	cfg, err := config.Load(s.configFile, s.Env, s.Kinds)
-	if err != nil {
-		return err
-	}
-	var known []string
-	for _, t := range cfg.Targets {
-		known = append(known, t.Name)
-		if t.Name != s.target && (s.target != "" || len(cfg.Targets) > 1) {
-			continue
-		}
-		if s.web && t.Limiter == "" {
-			return fmt.Errorf("--web: the target %s follows queues, not a limiter", t.Name)
-		}
-		s.web, s.limiter = t.Limiter != "", t.Limiter
-		o := &s.report.Options
-		s.target, o.Target, o.Tick, o.LatencyThreshold = t.Name, t.Policy, cfg.PollInterval, t.Policy.LatencyThreshold
-		o.DrainTimeout = t.DrainTimeout
-		if t.Policy.Kind == sim.Rate {
-			o.MinWorkers, o.MaxWorkers, o.OnTime = t.Policy.MinWorkers, t.Policy.MaxWorkers, t.Policy.OnTime
-		}
-		return nil
-	}
-	return setting.Invalid("--target", s.target, fmt.Sprintf("a configured target: %.200s", strings.Join(known, ", ")))
 }
 
 func (s *simulation) loads(ctx context.Context) ([]load.Load, error) {

@@ -10,7 +10,36 @@ import (
 // A controller sizes the modelled pool. It is asked once an interval.
 type controller interface {
 	interval() time.Duration
-	act(ctx context.Context, m *world.World) error
+	act(m *world.Pool)
+}
+
+// baselines is a driver with a controller for each pool, all of one kind.
+type baselines []steered
+
+type steered struct {
+	controller
+	pool *world.Pool
+}
+
+// steer is the controlFunc of a baseline.
+func steer(build func(Pool) controller) controlFunc {
+	return func(s *site) (driver, error) {
+		var d baselines
+		for _, p := range s.pools {
+			d = append(d, steered{build(p.Pool), p.model})
+		}
+		return d, nil
+	}
+}
+
+func (d baselines) interval() time.Duration { return d[0].interval() }
+func (baselines) between(context.Context)   {}
+
+func (d baselines) act(context.Context) error {
+	for _, c := range d {
+		c.act(c.pool)
+	}
+	return nil
 }
 
 // bounds are what a baseline is told.
@@ -19,7 +48,7 @@ type bounds struct {
 	LatencyThreshold       time.Duration
 }
 
-func (b bounds) resize(m *world.World, workers int) {
+func (b bounds) resize(m *world.Pool, workers int) {
 	m.Resize(min(max(workers, b.MinWorkers), b.MaxWorkers))
 }
 
@@ -31,26 +60,50 @@ type webhookDB struct {
 
 func (*webhookDB) interval() time.Duration { return 30 * time.Second }
 
-func (c *webhookDB) act(_ context.Context, m *world.World) error {
+func (c *webhookDB) act(m *world.Pool) {
 	switch {
 	case m.Now() < c.restUntil:
-		return nil
+		return
 	case m.Latency() > c.LatencyThreshold:
 		c.resize(m, m.Size()+1)
 	case m.Size() > c.MinWorkers:
 		c.resize(m, c.MinWorkers)
 	default:
-		return nil
+		return
 	}
 	c.restUntil = m.Now() + 180*time.Second
-	return nil
 }
 
-// fixed leaves the pool as it is.
-type fixed struct{}
+// A script makes the changes of an earlier run again, but keeps the pool at or above
+// the count that it began with. One without changes is a constant pool.
+type script struct {
+	floor   int
+	actions []world.Action
+	every   time.Duration
+}
 
-func (fixed) interval() time.Duration                 { return time.Minute }
-func (fixed) act(context.Context, *world.World) error { return nil }
+// repeat gives each pool the script of an earlier run, which may be nil.
+func repeat(earlier *Result, tick time.Duration) controlFunc {
+	return func(s *site) (driver, error) {
+		var d baselines
+		for _, p := range s.pools {
+			c := &script{floor: p.model.Size(), every: time.Minute}
+			if earlier != nil {
+				c.actions, c.every = named(earlier.ByLoad[s.index].Pools, p.Name).Actions, tick
+			}
+			d = append(d, steered{c, p.model})
+		}
+		return d, nil
+	}
+}
+
+func (c *script) interval() time.Duration { return c.every }
+
+func (c *script) act(m *world.Pool) {
+	for ; len(c.actions) > 0 && c.actions[0].At <= m.Now(); c.actions = c.actions[1:] {
+		m.Resize(max(c.floor, c.actions[0].Workers))
+	}
+}
 
 // band keeps latency between a fifth and a half of the threshold, one worker
 // at a time.
@@ -62,7 +115,7 @@ type band struct {
 
 func (*band) interval() time.Duration { return 10 * time.Second }
 
-func (c *band) act(_ context.Context, m *world.World) error {
+func (c *band) act(m *world.Pool) {
 	now, latency := m.Now(), m.Latency()
 	switch {
 	case latency > c.LatencyThreshold/2 && now >= c.bootedAt:
@@ -74,5 +127,4 @@ func (c *band) act(_ context.Context, m *world.World) error {
 		c.resize(m, m.Size()-1)
 		c.calmedSince = now
 	}
-	return nil
 }

@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"context"
 	"math"
 	"slices"
 	"time"
@@ -33,7 +32,7 @@ func newHPA(b bounds, jobsPerWorker int, busyShare float64, window time.Duration
 
 func (*hpa) interval() time.Duration { return hpaInterval }
 
-func (c *hpa) act(_ context.Context, m *world.World) error {
+func (c *hpa) act(m *world.Pool) {
 	size := m.Size()
 	wish := withTolerance(float64(m.Jobs())/float64(c.jobsPerWorker), size)
 	if c.busyShare > 0 {
@@ -46,12 +45,11 @@ func (c *hpa) act(_ context.Context, m *world.World) error {
 	} else {
 		c.resize(m, min(size, slices.Max(c.wishes)))
 	}
-	return nil
 }
 
 // wishByBusyShare takes the exact mean since it was last asked, which is the best
 // that a metric could give it.
-func (c *hpa) wishByBusyShare(m *world.World) int {
+func (c *hpa) wishByBusyShare(m *world.Pool) int {
 	before := c.usage
 	c.usage = m.Usage()
 	size, ready := m.Size(), float64(m.Ready())

@@ -29,7 +29,7 @@ type trial struct {
 	distort func(now time.Duration, s *exporter.Snapshot) error
 	alerts  bool
 
-	m *world.World
+	m *world.Pool
 	// fired gives when each alert first fired.
 	fired map[string]time.Duration
 }

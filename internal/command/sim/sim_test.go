@@ -70,7 +70,7 @@ func TestTunedBaselinesAreTheCheapestThatKeepThePromise(t *testing.T) {
 		// Giving runs up early must not lose the best.
 		best, r := run(t, HPABusy, o, l), &runner{o, []load.Load{l}, func(float64) {}}
 		for percent := 30; percent <= 90; percent += 20 {
-			other, err := r.replay(t.Context(), r.busyHPA(HPABusy, percent, 25, 15*minute))
+			other, err := r.replay(t.Context(), busyHPA(HPABusy, percent, 25, 15*minute))
 			if err != nil || o.better(other.Total, best.Total) {
 				t.Errorf("%s: %s is better than %s (%v)", onTime, other.Tuning, best.Tuning, err)
 			}

@@ -20,24 +20,32 @@ func (o Options) ForWeb() Options {
 
 // replayWeb is replayOne for a web pool.
 func (r *runner) replayWeb(ctx context.Context, c contender, l load.Load) (*world.Outcome, error) {
-	web, err := world.NewWeb(l, r.world(max(c.workers, 1))) // No request could wake a pool at zero.
+	p := r.AllPools()[0]
+	web, err := world.NewWeb(l, r.world(p, max(c.firstWorkers(p), 1))) // No request could wake a pool at zero.
 	if err != nil {
 		return nil, err
 	}
 	var spillway *Spillway
 	if c.policy != Fixed {
 		spillway, err = NewSpillway(Setup{
-			Source: web, Provider: web, Limiter: world.LimiterName, Policy: r.policy(c.policy), Every: r.Tick,
+			Source: web, Provider: web, Limiter: world.LimiterName, Policy: p.policyFor(c.policy, l), Budgets: p.Budgets, Every: r.Tick,
 			Now: func() time.Time { return startOf(l).Add(web.Now()) },
 		})
 	}
 	for err == nil && web.Now() < l.Length() {
 		if spillway != nil {
-			_, err = spillway.Tick(ctx)
+			err = spillway.act(ctx)
 		}
 		web.Advance(min(web.Now()+r.Tick, l.Length()))
 		r.progress(float64(web.Now()) / float64(l.Length()))
 		err = cmp.Or(ctx.Err(), err)
 	}
-	return web.Finish(), err
+	if err != nil {
+		return nil, err
+	}
+	pool := web.Finish()
+	if spillway != nil {
+		pool.HeldByBudget = spillway.held[onlyTarget]
+	}
+	return world.Total([]*world.Outcome{pool}, nil), nil
 }

@@ -2,9 +2,9 @@
 package report
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -19,21 +19,60 @@ type Report struct {
 	Loads   []load.Load
 	Options sim.Options
 	Results []sim.Result
-	// Price is that of one worker for an hour, in any currency.
-	Price float64
+	// Levels is empty unless a recommendation was asked for.
+	Levels []sim.Level
+	// Notes say what of the configuration was not simulated as it stands.
+	Notes []string
 }
 
-// Table writes one line for each policy, summed over the loads.
+// A grid is a table of text, with a sentence above it and any number below.
+type grid struct {
+	Title    string
+	Headings []string
+	Rows     [][]string
+	Notes    []string
+}
+
+// Table writes one line for each policy, summed over the loads. The pools, the queues and the recommendation follow.
 func (r Report) Table(w io.Writer) error {
 	tw := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	for _, line := range r.setting() {
 		fmt.Fprintln(tw, line)
 	}
-	fmt.Fprintf(tw, "\n%s\n", strings.ToUpper(strings.Join(r.headings(), "\t")))
+	policies := grid{Headings: r.headings()}
 	for _, result := range r.Results {
-		fmt.Fprintln(tw, strings.Join(r.cells(result, result.Total), "\t"))
+		policies.Rows = append(policies.Rows, r.cells(result, result.Total))
 	}
-	return tw.Flush()
+	for _, g := range append([]grid{policies}, r.breakdown()...) {
+		g.write(tw)
+	}
+	if winner := r.winner(); winner != "" {
+		fmt.Fprintf(tw, "\n%s\n", winner)
+	}
+	if len(r.Levels) > 0 {
+		r.levels().write(tw)
+	}
+	if err := tw.Flush(); err != nil {
+		return err
+	}
+	title, settings, err := r.settingsToPaste()
+	if settings != "" {
+		_, err = fmt.Fprintf(w, "\n%s\n\n%s", title, settings)
+	}
+	return err
+}
+
+func (g grid) write(w io.Writer) {
+	if fmt.Fprintln(w); g.Title != "" {
+		fmt.Fprintln(w, g.Title)
+	}
+	fmt.Fprintln(w, strings.ToUpper(strings.Join(g.Headings, "\t")))
+	for _, row := range g.Rows {
+		fmt.Fprintln(w, strings.Join(row, "\t"))
+	}
+	for _, note := range g.Notes {
+		fmt.Fprintln(w, note)
+	}
 }
 
 // setting says in words what was simulated.
@@ -41,32 +80,56 @@ func (r Report) setting() []string {
 	var names []string
 	var jobs int64
 	var length time.Duration
+	var threadHours float64
+	o := r.Options
 	for _, l := range r.Loads {
 		names, jobs, length = append(names, l.Name), jobs+l.Jobs(), length+l.Length()
+		threadHours += float64(l.Jobs()) * l.MeanDuration(o.JobDuration).Hours()
 	}
-	o := r.Options
-	pool := "Pool: %d to %d workers of %d threads that boot in %s. A job takes %s (spread %g), and is late after %s. Seed %d."
-	promise := fmt.Sprintf("Promise: %s of the jobs start on time.", o.OnTime)
-	if o.Web {
-		pool = "Pool: %d to %d web processes of %d threads that boot in %s. A request takes %s (spread %g), and the target latency is %s. Seed %d."
-		promise = fmt.Sprintf("Promise: %s of the requests are answered within the target.", o.OnTime)
+	work, pools := fmt.Sprintf("%.2f thread-hours", threadHours), o.AllPools()
+	if len(pools) == 1 {
+		work = fmt.Sprintf("%.2f worker-hours", threadHours/float64(pools[0].Concurrency))
+	}
+	lines := []string{fmt.Sprintf("Load: %s; %d %s in %s, which is %s of work.", strings.Join(names, ", "), jobs, r.words("jobs", "requests"), brief(length), work)}
+	if r.namesQueues() {
+		lines = append(lines, r.poolLines()...)
+	} else {
+		lines = append(lines, r.onePoolLines(pools[0])...)
 	}
 	if o.WarmUp > 0 {
-		promise += fmt.Sprintf(" The first %s of each load is left out of the figures.", brief(o.WarmUp))
+		lines[len(lines)-1] += fmt.Sprintf(" The first %s of each load is left out of the figures.", brief(o.WarmUp))
 	}
-	lines := []string{
-		fmt.Sprintf("Load: %s; %d %s in %s, which is %.2f worker-hours of work.",
-			strings.Join(names, ", "), jobs, r.words("jobs", "requests"), brief(length), float64(jobs)*o.JobDuration.Hours()/float64(o.Concurrency)),
-		fmt.Sprintf(pool, o.MinWorkers, o.MaxWorkers, o.Concurrency, o.Boot, o.JobDuration, o.JobSpread, o.LatencyThreshold, o.Seed),
-		promise,
+
+	var drainTimeout time.Duration
+	for _, p := range pools {
+		drainTimeout = max(drainTimeout, p.DrainTimeout)
 	}
 	for _, result := range r.Results {
-		if hours := result.Total.DrainHours; o.DrainTimeout > 0 && (result.Policy == sim.Rate || result.Policy == sim.Step) {
+		if drainTimeout > 0 && sim.IsSpillway(result.Policy) {
 			lines = append(lines, fmt.Sprintf("Draining: for up to %s. Of the worker-hours of %s, %.2f go to quiet workers, at a cost of %.2f.",
-				brief(o.DrainTimeout), result.Policy, hours, hours*r.Price))
+				brief(drainTimeout), result.Policy, result.Total.DrainHours, result.Total.DrainCost))
 		}
 	}
-	return lines
+	return append(append(lines, r.budgetLines()...), r.notes()...)
+}
+
+func (r Report) onePoolLines(p sim.Pool) []string {
+	pool := "Pool: %d to %d workers of %d threads that boot in %s. A job takes %s, and is late after %s. Seed %d."
+	promise := fmt.Sprintf("Promise: %s of the jobs start on time.", p.OnTime)
+	if r.Options.Web {
+		pool = "Pool: %d to %d web processes of %d threads that boot in %s. A request takes %s, and the target latency is %s. Seed %d."
+		promise = fmt.Sprintf("Promise: %s of the requests are answered within the target.", p.OnTime)
+	}
+	return []string{fmt.Sprintf(pool, p.MinWorkers, p.MaxWorkers, p.Concurrency, p.Boot, r.jobTime(), p.LatencyThreshold, r.Options.Seed), promise}
+}
+
+// jobTime says how long a job takes.
+func (r Report) jobTime() string {
+	o := r.Options
+	if mean := r.Loads[0].MeanDuration(o.JobDuration); r.Loads[0].MeanDuration(0) > 0 {
+		return "what the load says (" + brief(mean) + " on average)"
+	}
+	return fmt.Sprintf("%s (spread %g)", o.JobDuration, o.JobSpread)
 }
 
 // words chooses by what was simulated.
@@ -80,18 +143,30 @@ func (r Report) words(forQueue, forWeb string) string {
 func (r Report) headings() []string {
 	return []string{
 		"Policy", r.words("Late", "Late or refused"), r.words("p95 wait", "p95 latency"), "Worker-hours",
-		fmt.Sprintf("Cost at %g/h", r.Price), "Changes", "Per hour", r.words("Jobs cut off", "Refused"),
+		r.costHeading(), "Changes", "Per hour", r.words("Jobs cut off", "Refused"),
 	}
 }
 
-func (r Report) cells(result sim.Result, o *world.Outcome) []string {
-	name := result.Policy
-	if result.Tuning != "" {
-		name += " (" + result.Tuning + ")"
+func (r Report) costHeading() string {
+	pools := r.Options.AllPools()
+	if slices.ContainsFunc(pools, func(p sim.Pool) bool { return p.Price != pools[0].Price }) {
+		return "Cost"
 	}
+	return fmt.Sprintf("Cost at %g/h", pools[0].Price)
+}
+
+// tuned names a policy with its setting.
+func tuned(policy, tuning string) string {
+	if tuning == "" {
+		return policy
+	}
+	return policy + " (" + tuning + ")"
+}
+
+func (r Report) cells(result sim.Result, o *world.Outcome) []string {
 	return []string{
-		name, fmt.Sprintf("%.1f%%", 100*o.LateRatio()), brief(o.Wait(0.95)),
-		fmt.Sprintf("%.2f", o.WorkerHours), fmt.Sprintf("%.2f", o.WorkerHours*r.Price),
+		tuned(result.Policy, result.Tuning), fmt.Sprintf("%.1f%%", 100*o.LateRatio()), brief(o.Wait(0.95)),
+		fmt.Sprintf("%.2f", o.WorkerHours), fmt.Sprintf("%.2f", o.Cost),
 		fmt.Sprint(o.Changes), fmt.Sprintf("%.0f", o.ChangesPerHour()), r.words(fmt.Sprint(o.Interrupted), fmt.Sprint(o.Refused)),
 	}
 }
@@ -101,56 +176,5 @@ func brief(d time.Duration) string {
 	if d < time.Minute {
 		return fmt.Sprintf("%.3gs", d.Round(10*time.Millisecond).Seconds())
 	}
-	text := d.Round(time.Second).String()
-	return strings.Replace(strings.Replace(text, "m0s", "m", 1), "h0m", "h", 1)
-}
-
-type figuresJSON struct {
-	Name            string  `json:"name"`
-	Jobs            int64   `json:"jobs"`
-	LateRatio       float64 `json:"late_ratio"`
-	P95WaitSeconds  float64 `json:"p95_wait_seconds"`
-	WorkerHours     float64 `json:"worker_hours"`
-	Cost            float64 `json:"cost"`
-	Changes         int     `json:"changes"`
-	InterruptedJobs int64   `json:"interrupted_jobs"`
-	Seconds         float64 `json:"seconds"`
-	DrainHours      float64 `json:"drain_worker_hours,omitzero"`
-	DrainCost       float64 `json:"drain_cost,omitzero"`
-	Refused         int64   `json:"refused_requests,omitzero"`
-}
-
-type policyJSON struct {
-	figuresJSON
-	Tuning  string        `json:"tuning,omitzero"`
-	Loads   []figuresJSON `json:"loads"`
-	Actions []actionJSON  `json:"actions"`
-}
-
-type actionJSON struct {
-	AtSeconds float64 `json:"at_seconds"`
-	Workers   int     `json:"workers"`
-}
-
-// JSON writes each policy's figures and every change that it made.
-func (r Report) JSON(w io.Writer) error {
-	figures := func(name string, o *world.Outcome) figuresJSON {
-		return figuresJSON{
-			name, o.Jobs, o.LateRatio(), o.Wait(0.95).Round(time.Millisecond).Seconds(),
-			o.WorkerHours, o.WorkerHours * r.Price, o.Changes, o.Interrupted, o.Scored.Seconds(),
-			o.DrainHours, o.DrainHours * r.Price, o.Refused,
-		}
-	}
-	var policies []policyJSON
-	for _, result := range r.Results {
-		p := policyJSON{figuresJSON: figures(result.Policy, result.Total), Tuning: result.Tuning, Actions: []actionJSON{}}
-		for i, o := range result.ByLoad {
-			p.Loads = append(p.Loads, figures(r.Loads[i].Name, o))
-		}
-		for _, a := range result.Total.Actions {
-			p.Actions = append(p.Actions, actionJSON{a.At.Seconds(), a.Workers})
-		}
-		policies = append(policies, p)
-	}
-	return json.NewEncoder(w).Encode(map[string][]policyJSON{"policies": policies})
+	return withoutZeros(d.Round(time.Second))
 }

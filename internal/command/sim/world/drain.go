@@ -20,7 +20,7 @@ const (
 func workerName(index int) string { return "worker." + strconv.Itoa(index+1) }
 
 // Roster implements drain.Platform: the newest workers go first.
-func (m *World) Roster(_ context.Context, count int) (roster drain.Roster, _ error) {
+func (m *Pool) Roster(_ context.Context, count int) (roster drain.Roster, _ error) {
 	for i := count - 1; i >= 0; i-- {
 		roster.Fixed = append(roster.Fixed, workerName(i))
 	}
@@ -28,7 +28,7 @@ func (m *World) Roster(_ context.Context, count int) (roster drain.Roster, _ err
 }
 
 // Processes implements drain.System, from each worker's last heartbeat.
-func (m *World) Processes(context.Context) (processes []drain.Process, _ error) {
+func (m *Pool) Processes(context.Context) (processes []drain.Process, _ error) {
 	for _, w := range m.workers {
 		if w.up {
 			processes = append(processes, drain.Process{
@@ -40,15 +40,15 @@ func (m *World) Processes(context.Context) (processes []drain.Process, _ error) 
 }
 
 // Quiet implements drain.Quieter.
-func (m *World) Quiet(_ context.Context, ids []string) error { return m.send(ids, goQuiet) }
+func (m *Pool) Quiet(_ context.Context, ids []string) error { return m.send(ids, goQuiet) }
 
 // Resume implements drain.Quieter.
-func (m *World) Resume(_ context.Context, ids []string) error { return m.send(ids, noSignal) }
+func (m *Pool) Resume(_ context.Context, ids []string) error { return m.send(ids, noSignal) }
 
 // Stop implements drain.Stopper.
-func (m *World) Stop(_ context.Context, ids []string) error { return m.send(ids, exit) }
+func (m *Pool) Stop(_ context.Context, ids []string) error { return m.send(ids, exit) }
 
-func (m *World) send(ids []string, s signal) error {
+func (m *Pool) send(ids []string, s signal) error {
 	for _, w := range m.workers {
 		if w.signal != exit && slices.Contains(ids, strconv.Itoa(w.id)) {
 			w.signal = s
@@ -57,7 +57,7 @@ func (m *World) send(ids []string, s signal) error {
 	return nil
 }
 
-func (m *World) obey(w *worker) {
+func (m *Pool) obey(w *worker) {
 	switch {
 	case w.stopping:
 	case w.signal == goQuiet && !w.quiet:
@@ -65,13 +65,13 @@ func (m *World) obey(w *worker) {
 		m.quieten(w)
 	case w.signal == exit:
 		m.stop(w)
-		m.pool[w.index] = m.newWorker(w.index, m.cfg.Boot)
+		m.wanted[w.index] = m.newWorker(w.index, m.cfg.Boot)
 	}
 	w.signal = noSignal
 }
 
 // drainSeconds is for how long a drain has kept the worker from taking jobs.
-func (m *World) drainSeconds(w *worker) float64 {
+func (m *Pool) drainSeconds(w *worker) float64 {
 	if !w.drained {
 		return 0
 	}

@@ -7,6 +7,8 @@ import (
 
 // An Outcome is what a run came to. Only Length, Actions and Timeline include the warm-up.
 type Outcome struct {
+	// Name is that of the pool or the queue, if the outcome is of one.
+	Name string
 	// Scored is the Length without the warm-up.
 	Length, Scored time.Duration
 	// Jobs counts all that arrived. A job is Late if it waited too long for
@@ -20,10 +22,22 @@ type Outcome struct {
 	WorkerHours float64
 	// DrainHours is the part of that in which a drain had quieted the worker.
 	DrainHours float64
-	Changes    int
-	Actions    []Action
+	// Cost is that of the WorkerHours, and DrainCost that of the DrainHours.
+	Cost, DrainCost float64
+	// HeldByBudget is the time for which a budget kept a pool from growing.
+	HeldByBudget time.Duration
+	// FirstWorkers is the count before the Actions, which only one pool's outcome has.
+	FirstWorkers int
+	Actions      []Action
+	Changes      int
 	// Timeline cuts the run into equal slices, however long it was.
 	Timeline []Slice
+
+	// Threshold is the wait beyond which a job is late, in the outcome of a queue.
+	Threshold time.Duration
+	// Pools and Queues divide a total. A pool has the jobs of all the queues that it
+	// serves, so those of a shared queue are in two pools, but in the total once.
+	Pools, Queues []*Outcome
 
 	waits histogram
 }
@@ -62,8 +76,78 @@ func (o *Outcome) Wait(quantile float64) time.Duration {
 	return 0
 }
 
-// Append adds a run that followed this one.
+// PeakWorkers returns the highest count of one pool.
+func (o *Outcome) PeakWorkers() int {
+	peak := o.FirstWorkers
+	for _, a := range o.Actions {
+		peak = max(peak, a.Workers)
+	}
+	return peak
+}
+
+// MonthlyCost returns what a month like the run would cost.
+func (o *Outcome) MonthlyCost() float64 {
+	const hoursInAMonth = 730
+	return o.Cost / o.Scored.Hours() * hoursInAMonth
+}
+
+// Total sums up pools that ran side by side, and their queues. A web pool has none.
+func Total(pools, queues []*Outcome) *Outcome {
+	total := &Outcome{Length: pools[0].Length, Scored: pools[0].Scored, Pools: pools, Queues: queues}
+	for _, s := range pools[0].Timeline {
+		total.Timeline = append(total.Timeline, Slice{End: s.End})
+	}
+	for _, p := range pools {
+		total.addWorkers(p)
+		for i, s := range p.Timeline {
+			total.Timeline[i].Workers += s.Workers
+		}
+	}
+	if len(pools) == 1 {
+		total.FirstWorkers, total.Actions = pools[0].FirstWorkers, pools[0].Actions
+	}
+	if len(queues) == 0 {
+		queues = pools
+	}
+	for _, q := range queues {
+		total.addQueue(q)
+	}
+	return total
+}
+
+// addQueue adds the jobs of a queue that was served at the same time.
+func (o *Outcome) addQueue(q *Outcome) {
+	o.addJobs(q)
+	for i, s := range q.Timeline {
+		o.Timeline[i].Arrivals += s.Arrivals
+		o.Timeline[i].Latency = max(o.Timeline[i].Latency, s.Latency)
+	}
+}
+
+func (o *Outcome) addJobs(other *Outcome) {
+	o.Jobs += other.Jobs
+	o.Late += other.Late
+	o.Refused += other.Refused
+	o.Interrupted += other.Interrupted
+	for i, n := range other.waits {
+		o.waits[i] += n
+	}
+}
+
+func (o *Outcome) addWorkers(other *Outcome) {
+	o.Changes += other.Changes
+	o.WorkerHours += other.WorkerHours
+	o.DrainHours += other.DrainHours
+	o.Cost += other.Cost
+	o.DrainCost += other.DrainCost
+	o.HeldByBudget += other.HeldByBudget
+}
+
+// Append adds a run that followed this one, with the same pools and queues.
 func (o *Outcome) Append(next *Outcome) {
+	if o.Length == 0 {
+		o.Name, o.Threshold, o.FirstWorkers = next.Name, next.Threshold, next.FirstWorkers
+	}
 	for _, a := range next.Actions {
 		a.At += o.Length
 		o.Actions = append(o.Actions, a)
@@ -72,131 +156,19 @@ func (o *Outcome) Append(next *Outcome) {
 		s.End += o.Length
 		o.Timeline = append(o.Timeline, s)
 	}
-	for i, n := range next.waits {
-		o.waits[i] += n
-	}
 	o.Length += next.Length
 	o.Scored += next.Scored
-	o.Changes += next.Changes
-	o.Jobs += next.Jobs
-	o.Late += next.Late
-	o.Refused += next.Refused
-	o.Interrupted += next.Interrupted
-	o.WorkerHours += next.WorkerHours
-	o.DrainHours += next.DrainHours
+	o.addJobs(next)
+	o.addWorkers(next)
+	o.Pools, o.Queues = appendEach(o.Pools, next.Pools), appendEach(o.Queues, next.Queues)
 }
 
-// Finish closes the books. The model cannot be used afterwards.
-func (m *World) Finish() *Outcome {
-	t := &m.tally
-	for ; m.waiting > 0; m.waiting-- {
-		t.wait(m.head.At, m.now)
-		m.head.Next()
+func appendEach(parts, next []*Outcome) []*Outcome {
+	for i, part := range next {
+		if i == len(parts) {
+			parts = append(parts, &Outcome{})
+		}
+		parts[i].Append(part)
 	}
-	late, hours := m.SoFar()
-	for _, w := range m.workers {
-		t.drainSeconds += m.drainSeconds(w)
-	}
-	return &Outcome{
-		Length: m.now, Scored: t.scored(0, m.now), Jobs: t.jobs, Late: late, Interrupted: t.interrupted,
-		WorkerHours: hours, DrainHours: t.drainSeconds / 3600,
-		Changes: t.changes, Actions: t.actions, Timeline: t.timeline, waits: t.waits,
-	}
-}
-
-// SoFar returns the jobs that have started late, and the worker-hours up to now.
-func (m *World) SoFar() (late int64, workerHours float64) {
-	seconds := m.tally.workerSeconds
-	for _, w := range m.workers {
-		seconds += m.tally.scored(w.launched, m.now).Seconds()
-	}
-	return m.tally.late, seconds / 3600
-}
-
-// A histogram counts waits under a millisecond in its first bucket. Each later
-// one is 2% wider than the one before, which reaches past load.MaxLength.
-type histogram [1100]int64
-
-const (
-	bucketWidth = 0.02
-	maxSlices   = 720
-)
-
-type tally struct {
-	limit, warmUp, sliceLength  time.Duration
-	jobs, late, interrupted     int64
-	refused                     int64
-	workerSeconds, drainSeconds float64
-	changes                     int
-	actions                     []Action
-	timeline                    []Slice
-	observed                    int // the first slice that has not been observed to its end
-	waits                       histogram
-}
-
-func newTally(length, limit, warmUp time.Duration) tally {
-	t := tally{limit: limit, warmUp: warmUp, sliceLength: max((length+maxSlices-1)/maxSlices, 2*time.Second)}
-	for end := time.Duration(0); end < length || end == 0; {
-		end += t.sliceLength
-		t.timeline = append(t.timeline, Slice{End: min(end, length)})
-	}
-	return t
-}
-
-func (t *tally) slice(at time.Duration) int {
-	return min(int(at/t.sliceLength), len(t.timeline)-1)
-}
-
-// scored returns the part of a stretch that lies after the warm-up.
-func (t *tally) scored(from, to time.Duration) time.Duration { return max(to-max(from, t.warmUp), 0) }
-
-func (t *tally) change(at time.Duration, workers int) {
-	t.actions = append(t.actions, Action{At: at, Workers: workers})
-	if at >= t.warmUp {
-		t.changes++
-	}
-}
-
-func (t *tally) interrupt(at time.Duration) {
-	if at >= t.warmUp {
-		t.interrupted++
-	}
-}
-
-func (t *tally) refuse(at time.Duration) {
-	if at >= t.warmUp {
-		t.refused++
-		t.late++
-	}
-}
-
-func (t *tally) arrive(at time.Duration) {
-	if at >= t.warmUp {
-		t.jobs++
-	}
-	t.timeline[t.slice(at)].Arrivals++
-}
-
-func (t *tally) wait(enqueued, started time.Duration) {
-	if enqueued < t.warmUp {
-		return
-	}
-	d := started - enqueued
-	if d > t.limit {
-		t.late++
-	}
-	bucket := 0
-	if d >= time.Millisecond {
-		bucket = 1 + int(math.Log(float64(d)/float64(time.Millisecond))/bucketWidth)
-	}
-	t.waits[min(bucket, len(t.waits)-1)]++
-}
-
-// observe notes the state in every slice since the last observation.
-func (t *tally) observe(at time.Duration, workers int, latency time.Duration) {
-	for i := t.observed; i <= t.slice(at); i++ {
-		s := &t.timeline[i]
-		s.Workers, s.Latency = max(s.Workers, workers), max(s.Latency, latency)
-	}
-	t.observed = t.slice(at)
+	return parts
 }

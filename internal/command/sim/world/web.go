@@ -102,7 +102,7 @@ func (w *Web) Advance(to time.Duration) {
 	for ; w.arrivals.At <= to; w.arrivals.Next() {
 		w.now = w.arrivals.At
 		w.tally.arrive(w.now)
-		w.serve(w.cfg.JobTime(w.jobTimes, 0))
+		w.serve(w.cfg.timeOf(w.arrivals.Job, w.jobTimes, 0))
 	}
 	w.now = to
 	w.tally.observe(to, len(w.pool), w.slowest)
@@ -190,9 +190,7 @@ func (w *Web) ScaleDown(_ context.Context, c scaler.Change) error {
 // Finish closes the books. The pool cannot be used afterwards.
 func (w *Web) Finish() *Outcome {
 	w.stop(0)
-	t := &w.tally
-	return &Outcome{
-		Length: w.now, Scored: t.scored(0, w.now), Jobs: t.jobs, Late: t.late, Refused: t.refused, WorkerHours: t.workerSeconds / 3600,
-		Changes: t.changes, Actions: t.actions, Timeline: t.timeline, waits: t.waits,
-	}
+	o := w.tally.outcome(w.cfg.Name, w.now, w.cfg.Price)
+	o.FirstWorkers = w.cfg.Workers
+	return o
 }

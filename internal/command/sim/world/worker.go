@@ -1,17 +1,14 @@
 package world
 
 import (
-	"cmp"
 	"context"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/spillway/spillway/exporter"
 	"github.com/spillway/spillway/scaler"
 )
-
-// QueueName is the name of the one queue.
-const QueueName = "default"
 
 // A worker is one Sidekiq process.
 type worker struct {
@@ -30,8 +27,9 @@ type worker struct {
 	done int64 // jobs finished since the last heartbeat
 
 	// What its last heartbeat wrote to Redis.
-	shown                exporter.Worker
-	shownAt, oldestStart time.Duration
+	shown     exporter.Worker
+	shownAt   time.Duration
+	shownJobs []job
 }
 
 func (w *worker) busy() int { return len(w.jobs) - len(w.free) }
@@ -47,19 +45,22 @@ func (w *worker) release(thread int) {
 	w.free = append(w.free, thread)
 }
 
-func (m *World) launch(boot time.Duration) {
-	m.pool = append(m.pool, m.newWorker(len(m.pool), boot))
+func (m *Pool) launch(boot time.Duration) {
+	m.wanted = append(m.wanted, m.newWorker(len(m.wanted), boot))
 }
 
-func (m *World) newWorker(index int, boot time.Duration) *worker {
+func (m *Pool) newWorker(index int, boot time.Duration) *worker {
 	m.launches++
-	w := &worker{id: m.launches, index: index, launched: m.now}
+	w := &worker{id: m.launches, index: index, launched: m.now, shown: exporter.Worker{Slots: m.cfg.Concurrency, Queues: m.queueNames}}
+	if m.queueNames != nil {
+		w.shown.Name = m.cfg.Name + "/" + strconv.Itoa(index+1)
+	}
 	m.workers = append(m.workers, w)
 	m.events.add(event{at: m.now + boot, kind: booted, worker: w})
 	return w
 }
 
-func (m *World) handle(e event) {
+func (m *Pool) handle(e event) {
 	w := e.worker
 	if w.ended {
 		return
@@ -69,7 +70,7 @@ func (m *World) handle(e event) {
 		w.up, w.jobs = true, make([]job, m.cfg.Concurrency)
 		for thread := range w.jobs {
 			w.release(thread)
-			m.idle = append(m.idle, w)
+			m.rest(w)
 		}
 		m.beat(w) // before its threads have fetched anything
 	case heartbeat:
@@ -80,7 +81,7 @@ func (m *World) handle(e event) {
 		w.done++
 		m.running--
 		if !w.quiet {
-			m.idle = append(m.idle, w)
+			m.rest(w)
 		} else if w.stopping && w.busy() == 0 {
 			m.end(w)
 		}
@@ -89,13 +90,13 @@ func (m *World) handle(e event) {
 	}
 }
 
-func (m *World) beat(w *worker) {
+func (m *Pool) beat(w *worker) {
 	m.processed, w.done = m.processed+w.done, 0
-	w.shown = exporter.Worker{Slots: m.cfg.Concurrency, Busy: w.busy(), Quiet: w.quiet}
-	w.shownAt, w.oldestStart = m.now, m.now
+	w.shown.Busy, w.shown.Quiet = w.busy(), w.quiet
+	w.shownAt, w.shownJobs = m.now, w.shownJobs[:0]
 	for _, j := range w.jobs {
 		if j.takes >= 0 {
-			w.oldestStart = min(w.oldestStart, j.started)
+			w.shownJobs = append(w.shownJobs, j)
 		}
 	}
 	m.events.add(event{at: m.now + m.cfg.Heartbeat, kind: heartbeat, worker: w})
@@ -103,15 +104,13 @@ func (m *World) beat(w *worker) {
 
 // end takes a worker's process away. Jobs that it still holds go back to the
 // front of the queue, with their first stamp, and start over.
-func (m *World) end(w *worker) {
+func (m *Pool) end(w *worker) {
 	for _, j := range w.jobs {
 		if j.takes >= 0 {
-			m.returned = append(m.returned, j)
+			j.queue.giveBack(j, m.now)
 			m.running--
-			m.tally.interrupt(m.now)
 		}
 	}
-	slices.SortFunc(m.returned, func(a, b job) int { return cmp.Compare(b.enqueued, a.enqueued) })
 	w.ended = true
 	m.processed += w.done
 	m.tally.workerSeconds += m.tally.scored(w.launched, m.now).Seconds()
@@ -120,11 +119,11 @@ func (m *World) end(w *worker) {
 }
 
 // Size returns the count that the pool is set to.
-func (m *World) Size() int { return len(m.pool) }
+func (m *Pool) Size() int { return len(m.wanted) }
 
 // Ready returns how many of the pool's workers have booted.
-func (m *World) Ready() (workers int) {
-	for _, w := range m.pool {
+func (m *Pool) Ready() (workers int) {
+	for _, w := range m.wanted {
 		if w.up {
 			workers++
 		}
@@ -133,22 +132,22 @@ func (m *World) Ready() (workers int) {
 }
 
 // Resize launches workers, or stops the newest ones.
-func (m *World) Resize(workers int) {
-	if workers == len(m.pool) {
+func (m *Pool) Resize(workers int) {
+	if workers == len(m.wanted) {
 		return
 	}
 	m.tally.change(m.now, workers)
-	for len(m.pool) < workers {
+	for len(m.wanted) < workers {
 		m.launch(m.cfg.Boot)
 	}
-	for _, w := range m.pool[workers:] {
+	for _, w := range m.wanted[workers:] {
 		m.stop(w)
 	}
-	m.pool = m.pool[:workers]
+	m.wanted = m.wanted[:workers]
 }
 
 // stop is a SIGTERM.
-func (m *World) stop(w *worker) {
+func (m *Pool) stop(w *worker) {
 	w.stopping = true
 	if m.quieten(w); w.busy() == 0 {
 		m.end(w)
@@ -157,40 +156,21 @@ func (m *World) stop(w *worker) {
 	}
 }
 
-func (m *World) quieten(w *worker) {
+func (m *Pool) quieten(w *worker) {
 	w.quiet = true
-	m.idle = slices.DeleteFunc(m.idle, func(other *worker) bool { return other == w })
+	m.idle = slices.DeleteFunc(m.idle, func(t idleThread) bool { return t.worker == w })
 }
 
 // Workers implements scaler.Provider.
-func (m *World) Workers(context.Context) (int, error) { return m.Size(), nil }
+func (m *Pool) Workers(context.Context) (int, error) { return m.Size(), nil }
 
 // ScaleUp implements scaler.Provider.
-func (m *World) ScaleUp(_ context.Context, change scaler.Change) error {
+func (m *Pool) ScaleUp(_ context.Context, change scaler.Change) error {
 	m.Resize(change.Workers)
 	return nil
 }
 
 // ScaleDown implements scaler.Provider.
-func (m *World) ScaleDown(ctx context.Context, change scaler.Change) error {
+func (m *Pool) ScaleDown(ctx context.Context, change scaler.Change) error {
 	return m.ScaleUp(ctx, change)
-}
-
-// Read implements exporter.Source. The queue is exact, as a Redis list is.
-// All that concerns workers is as old as each one's last heartbeat.
-func (m *World) Read(context.Context) (exporter.Snapshot, error) {
-	q := exporter.Queue{Name: QueueName, Jobs: m.Jobs(), Latency: m.Latency()}
-	s := exporter.Snapshot{WorkersKnown: true, RunningKnown: true, Processed: m.processed, ProcessedKnown: true}
-	for _, w := range m.workers {
-		if !w.up {
-			continue
-		}
-		s.Workers = append(s.Workers, w.shown)
-		if w.shown.Busy > 0 {
-			q.RunningJobs += int64(w.shown.Busy)
-			q.LongestRunning = max(q.LongestRunning, m.now-w.oldestStart)
-		}
-	}
-	s.Queues = []exporter.Queue{q}
-	return s, nil
 }

@@ -1,31 +1,38 @@
-// Package world is a Sidekiq queue and its pool of workers on a virtual clock.
-// As a Source it shows no more than Redis would, and as a Provider it behaves
+// Package world is Sidekiq queues and their pools of workers on a virtual clock.
+// As a Source it shows no more than Redis would, and as a Provider a pool behaves
 // like a platform whose workers take time to boot and to stop.
 package world
 
 import (
-	"container/heap"
+	"context"
 	"math"
 	"math/rand/v2"
 	"time"
 
+	"github.com/spillway/spillway/exporter"
 	"github.com/spillway/spillway/internal/command/sim/load"
 )
 
-// stopTimeout is how long Sidekiq lets a stopping worker finish its jobs.
-const stopTimeout = 25 * time.Second
-
-// Config describes the workers and their jobs.
+// Config describes one pool's workers and their jobs. Pools that share a queue
+// must agree on Seed, JobTime, JobSpread and WarmUp.
 type Config struct {
+	Name string
 	Seed uint64
 	// Workers is how many are up at the start.
 	Workers     int
 	Concurrency int
 	Boot        time.Duration
 	Heartbeat   time.Duration
-	JobTime     JobTime
-	// Late is the longest wait that counts as on time.
-	Late time.Duration
+	// Price is that of one worker for an hour.
+	Price float64
+	// JobTime is for the jobs whose time the load does not give. Where it gives a
+	// mean, JobSpread is the sigma of the log-normal times around that.
+	JobTime   JobTime
+	JobSpread float64
+	// Queues are those that the pool serves. Nil means the one queue of a load that
+	// names none, in which Late is the longest wait that counts as on time.
+	Queues []Queue
+	Late   time.Duration
 	// WarmUp is the time from which jobs, workers and changes are scored.
 	WarmUp time.Duration
 }
@@ -36,170 +43,148 @@ type JobTime func(rng *rand.Rand, running int) time.Duration
 // LogNormal returns durations with the given mean, whose logarithm has the
 // standard deviation sigma.
 func LogNormal(mean time.Duration, sigma float64) JobTime {
-	return func(rng *rand.Rand, _ int) time.Duration {
-		d := float64(mean) * math.Exp(sigma*rng.NormFloat64()-sigma*sigma/2)
-		return time.Duration(min(d, float64(load.MaxLength)))
-	}
+	return func(rng *rand.Rand, _ int) time.Duration { return logNormal(rng, mean, sigma) }
 }
 
-// A World is one queue and one pool. It is not safe for concurrent use.
+func logNormal(rng *rand.Rand, mean time.Duration, sigma float64) time.Duration {
+	d := float64(mean) * math.Exp(sigma*rng.NormFloat64()-sigma*sigma/2)
+	return time.Duration(min(d, float64(load.MaxLength)))
+}
+
+func (c *Config) timeOf(j load.Job, rng *rand.Rand, running int) time.Duration {
+	switch {
+	case j.Exact:
+		return j.Takes
+	case j.Takes > 0:
+		return logNormal(rng, j.Takes, c.JobSpread)
+	}
+	return c.JobTime(rng, running)
+}
+
+// A World is pools and the queues that they serve. Its time for each job grows with
+// the number of pools, so those that share no queue are better kept in worlds apart.
+// It is not safe for concurrent use, except that its pools may be resized at once.
 type World struct {
-	cfg Config
-	rng *rand.Rand // for job times only, so that all policies meet the same jobs
-	now time.Duration
-
-	// The queue is the returned jobs, then those from head up to tail.
-	head, tail *load.Arrivals
-	waiting    int64
-	returned   []job
-
-	pool      []*worker // wanted by the platform, oldest first
-	workers   []*worker // with a process, be it booting or stopping
-	idle      []*worker // one entry for each waiting thread, longest wait first
-	launches  int
-	running   int
-	processed int64 // as Redis has it
-	events    events
-
-	usage Usage
-	tally tally
+	now    time.Duration
+	pools  []*Pool
+	queues []*queue
+	// arriving has the queue whose next job comes soonest on top.
+	arriving arriving
 }
 
-type job struct {
-	enqueued, started, takes time.Duration
-}
-
-// New returns the model at the start of the load.
-func New(l load.Load, cfg Config) *World {
-	m := &World{
-		cfg:   cfg,
-		rng:   rand.New(rand.NewPCG(cfg.Seed, 1)),
-		head:  l.Arrivals(cfg.Seed),
-		tail:  l.Arrivals(cfg.Seed),
-		tally: newTally(l.Length(), cfg.Late, cfg.WarmUp),
+// NewShared returns the world at the start of the load.
+func NewShared(l load.Load, pools []Config) *World {
+	m, byName := &World{}, map[string]*queue{}
+	for _, cfg := range pools {
+		m.pools = append(m.pools, m.newPool(l, cfg, byName))
 	}
-	for range cfg.Workers {
-		m.launch(0)
-	}
+	m.arriving = newArriving(m.queues)
 	m.Advance(0)
 	return m
 }
 
+// New returns the pool of a world that has no other.
+func New(l load.Load, cfg Config) *Pool { return NewShared(l, []Config{cfg}).pools[0] }
+
+// Pools returns the pools, in the order in which they were given.
+func (m *World) Pools() []*Pool { return m.pools }
+
 // Now returns the time since the start.
 func (m *World) Now() time.Duration { return m.now }
 
-// Advance runs the model up to the given time since the start.
+// Advance runs the world up to the given time since the start.
 func (m *World) Advance(to time.Duration) {
 	for {
-		next := load.Never
-		if len(m.events) > 0 {
-			next = m.events[0].at
-		}
-		if min(next, m.tail.At) > to {
+		pool, next := m.nextEvent()
+		q, arrives := m.arriving.next()
+		if min(next, arrives) > to {
 			break
 		}
-		if next <= m.tail.At {
-			m.moveTo(next)
-			m.handle(m.events.take())
+		m.moveTo(min(next, arrives))
+		if next <= arrives {
+			pool.handle(pool.events.take())
+			pool.dispatch()
 		} else {
-			m.moveTo(m.tail.At)
-			m.tally.arrive(m.now)
-			m.waiting++
-			m.tail.Next()
+			m.arriving.arrive()
+			q.dispatch()
 		}
-		m.dispatch()
 	}
 	m.moveTo(to)
-	m.tally.observe(m.now, len(m.pool), m.Latency())
+	for _, p := range m.pools {
+		p.tally.observe(m.now, p.Size(), 0)
+	}
+	for _, q := range m.queues {
+		q.tally.observe(m.now, 0, q.latency(m.now))
+	}
 }
 
-// Usage is the time that all threads have been up, and the part of it that they were busy.
-type Usage struct{ ThreadSeconds, BusySeconds float64 }
-
-// Usage returns the totals since the start.
-func (m *World) Usage() Usage { return m.usage }
+func (m *World) nextEvent() (pool *Pool, at time.Duration) {
+	at = load.Never
+	for _, p := range m.pools {
+		if len(p.events) > 0 && p.events[0].at < at {
+			pool, at = p, p.events[0].at
+		}
+	}
+	return pool, at
+}
 
 func (m *World) moveTo(now time.Duration) {
 	seconds := float64(now-m.now) / float64(time.Second)
-	m.usage.BusySeconds += float64(m.running) * seconds
-	m.usage.ThreadSeconds += float64(m.running+len(m.idle)) * seconds
+	for _, p := range m.pools {
+		p.usage.BusySeconds += float64(p.running) * seconds
+		p.usage.ThreadSeconds += float64(p.running+len(p.idle)) * seconds
+	}
 	m.now = now
 }
 
-// Jobs returns how many jobs wait.
-func (m *World) Jobs() int64 { return m.waiting + int64(len(m.returned)) }
+// Read implements exporter.Source. A queue is exact, as a Redis list is.
+// All that concerns workers is as old as each one's last heartbeat.
+func (m *World) Read(context.Context) (exporter.Snapshot, error) { return Snapshot(m), nil }
 
-// Latency returns the age of the job that is next in line.
-func (m *World) Latency() time.Duration {
-	switch {
-	case len(m.returned) > 0:
-		return m.now - m.returned[len(m.returned)-1].enqueued
-	case m.waiting > 0:
-		return m.now - m.head.At
+// Snapshot is what Read would show of several worlds in one Redis.
+func Snapshot(worlds ...*World) exporter.Snapshot {
+	s := exporter.Snapshot{WorkersKnown: true, RunningKnown: true, ProcessedKnown: true}
+	for _, m := range worlds {
+		first := len(s.Queues)
+		for _, q := range m.queues {
+			s.Queues = append(s.Queues, exporter.Queue{Name: q.Name, Jobs: q.jobs(), Latency: q.latency(m.now)})
+		}
+		for _, p := range m.pools {
+			s.Processed += p.processed
+			for _, w := range p.workers {
+				if w.up {
+					s.Workers = append(s.Workers, w.shown)
+				}
+				for _, j := range w.shownJobs {
+					q := &s.Queues[first+j.queue.index]
+					q.RunningJobs++
+					q.LongestRunning = max(q.LongestRunning, m.now-j.started)
+				}
+			}
+		}
 	}
-	return 0
+	return s
 }
 
-// dispatch hands waiting jobs to waiting threads.
-func (m *World) dispatch() {
-	for m.Jobs() > 0 && len(m.idle) > 0 {
-		w := m.idle[0]
-		m.idle = m.idle[1:]
-		j := m.fetch()
-		j.started = m.now
-		m.running++
-		m.events.add(event{at: m.now + j.takes, kind: jobDone, worker: w, thread: w.hold(j)})
+// SoFar returns the jobs that have started late, and the worker-hours up to now.
+func (m *World) SoFar() (late int64, workerHours float64) {
+	for _, q := range m.queues {
+		late += q.tally.late
 	}
-}
-
-func (m *World) fetch() job {
-	if last := len(m.returned) - 1; last >= 0 {
-		j := m.returned[last]
-		m.returned = m.returned[:last]
-		return j
+	for _, p := range m.pools {
+		workerHours += p.workerSeconds() / 3600
 	}
-	j := job{enqueued: m.head.At, takes: m.cfg.JobTime(m.rng, m.running)}
-	m.tally.wait(j.enqueued, m.now)
-	m.waiting--
-	m.head.Next()
-	return j
+	return late, workerHours
 }
 
-type eventKind uint8
-
-const (
-	booted eventKind = iota
-	heartbeat
-	jobDone
-	timedOut
-)
-
-type event struct {
-	at     time.Duration
-	worker *worker
-	thread int
-	kind   eventKind
-}
-
-// events is a heap, soonest first. There is an event for each job, so add and
-// take keep them out of the interface values of heap.Push and heap.Pop.
-type events []event
-
-func (e *events) Len() int           { return len(*e) }
-func (e *events) Less(i, j int) bool { return (*e)[i].at < (*e)[j].at }
-func (e *events) Swap(i, j int)      { (*e)[i], (*e)[j] = (*e)[j], (*e)[i] }
-func (e *events) Push(any)           { *e = append(*e, event{at: load.Never}) }
-func (e *events) Pop() any           { *e = (*e)[:len(*e)-1]; return nil }
-
-func (e *events) add(ev event) {
-	heap.Push(e, nil)
-	last := len(*e) - 1
-	(*e)[last] = ev
-	heap.Fix(e, last)
-}
-
-func (e *events) take() event {
-	ev := (*e)[0]
-	heap.Pop(e)
-	return ev
+// Finish closes the books. The world cannot be used afterwards.
+func (m *World) Finish() *Outcome {
+	var pools, queues []*Outcome
+	for _, q := range m.queues {
+		queues = append(queues, q.finish(m.now))
+	}
+	for _, p := range m.pools {
+		pools = append(pools, p.finish(queues))
+	}
+	return Total(pools, queues)
 }

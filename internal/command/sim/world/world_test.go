@@ -13,12 +13,12 @@ import (
 const second = time.Second
 
 // batch returns a model with that many jobs at its start.
-func batch(jobs int64, takes time.Duration, workers int) *World {
+func batch(jobs int64, takes time.Duration, workers int) *Pool {
 	l := load.Load{Spans: []load.Span{{End: time.Microsecond, Jobs: jobs}, {End: time.Hour}}}
 	return New(l, Config{Workers: workers, Concurrency: 2, Boot: 20 * second, Heartbeat: 10 * second, JobTime: LogNormal(takes, 0), Late: 10 * second})
 }
 
-func readAt(t *testing.T, m *World, at time.Duration) exporter.Snapshot {
+func readAt(t *testing.T, m *Pool, at time.Duration) exporter.Snapshot {
 	t.Helper()
 	m.Advance(at)
 	s, err := m.Read(t.Context())
