@@ -41,10 +41,14 @@ func openTable(file io.Reader) (*table, error) {
 	if !bytes.Contains(head, []byte("\n")) { // Excel's "CSV (Macintosh)"
 		head, rows = bytes.ReplaceAll(head, []byte("\r"), []byte("\n")), transform.NewReader(text, runes.Map(returnToNewline))
 	}
-	// A title looks like the header of a file with one column, so that comes last.
-	t, below := findHeader(head, 2)
+	// A title looks like the header of a file with one column, so that comes second.
+	// A header with no time below it comes last, to let the error say what is wrong there.
+	t, below := findHeader(head, 2, true)
 	if t == nil {
-		t, below = findHeader(head, 1)
+		t, below = findHeader(head, 1, true)
+	}
+	if t == nil {
+		t, below = findHeader(head, 2, false)
 	}
 	if t == nil {
 		return nil, errors.New(`found no header: a trace is CSV text, in UTF-8 or with a byte order mark, that begins with a line such as "time,jobs" or "time,queue,duration"`)
@@ -70,7 +74,7 @@ func returnToNewline(r rune) rune {
 
 // findHeader looks for a header of at least that many columns, which titles and Excel's
 // "sep=" line may precede, and learns the separator from it. It also returns the rows.
-func findHeader(text []byte, columns int) (*table, []byte) {
+func findHeader(text []byte, columns int, skipTitles bool) (*table, []byte) {
 	for above := 0; len(text) > 0 && above < furthestHeader; above++ {
 		line, below, _ := bytes.Cut(text, []byte("\n"))
 		for _, comma := range "\t;,|" {
@@ -81,7 +85,7 @@ func findHeader(text []byte, columns int) (*table, []byte) {
 			if len(cells) == columns && isRow(cells) {
 				return &table{linesAbove: above, comma: comma, header: make([]string, columns)}, text
 			}
-			if at := timeColumn(cells); at >= 0 && !isTitle(cells, at, newCSVReader(bytes.NewReader(below), comma)) {
+			if at := timeColumn(cells); at >= 0 && (!skipTitles || !isTitle(cells, at, newCSVReader(bytes.NewReader(below), comma))) {
 				return &table{linesAbove: above + 1, comma: comma, header: cells}, below
 			}
 		}

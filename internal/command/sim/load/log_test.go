@@ -32,6 +32,7 @@ func TestLogsAsPeopleSaveThem(t *testing.T) {
 		"brackets":      "ts,queue,Run time (µs)\n1709542800000,mail,1500000\n1709542800250,default,20000\n1709542861000,mail,9e7\n",
 		"a table":       "id,queue_name,finished_at,created_at,elapsed\n7,mail,,2024-03-04 09:00:00+00,00:00:01.5\n8,default,,2024-03-04 09:00:00.25+00,00:00:00.02\n9,mail,,2024-03-04 09:01:01+00,00:01:30\n",
 		"enqueued wins": "timestamp,enqueued_at,queue,took\n5,0,mail,1.5\n6,0.25,,0.02\n200,61,mail,90\n",
+		"colours":       "time,queue,duration\n0,\x1b[32mmail\x1b[0m,1.5\n0.25,default\x00,0.02\n61,mail,90\n",
 		"German":        "time;queue;duration\n04.03.2024 09:00:00,000;mail;1,500\n04.03.2024 09:00:00,250;default;0,020\n04.03.2024 09:01:01,000;mail;90\n",
 		"a web server":  "time\tqueue\ttime_taken\n[04/Mar/2024:09:00:00 +0100]\tmail\t1.5\n[04/Mar/2024:09:00:00.25 +0100]\tdefault\t0.02\n[04/Mar/2024:09:01:01 +0100]\tmail\t90\n",
 	} {
@@ -71,6 +72,8 @@ func TestWhatARowIs(t *testing.T) {
 		{"", "time,duration\n0,5\n60,\n", 2, "is read as seconds. If it is in milliseconds, name it duration_ms.\nThe duration is missing in 1 row"},
 		{"", "Jobs of Monday\nenqueued_at\n0\n0\n60\n", 3, "steps of 1 min"},
 		{"", "2024-03-04T09:00:00Z\n2024-03-04T09:00:07Z\n2024-03-04T09:00:03Z\n2024-03-04T09:00:08Z\n", 4, "1 row came out of order, by up to 4 s"},
+		{"", "time,queue\n0,e\u0301\n1,\u00e9\n2,mail\n3,Mail\n", 4, `"mail" and "Mail" are read as two queues`},
+		{"", "time,queue\n1/2/2024 9:00,a\n2/2/2024 9:00,a\n3/2/2024 9:00,a\n", 3, "with the day first"},
 		{"", "time_ms,jobs\n0,5\n60,7\n", 12, "read as seconds, in spite of its name"},
 		{"", "time,jobs\n3/4/2024 9:00,1\n3/4/2024 9:01,1", 2, "so it is left out"},
 	} {

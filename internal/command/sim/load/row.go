@@ -7,14 +7,7 @@ import (
 	"iter"
 	"math"
 	"math/bits"
-	"strings"
 	"time"
-)
-
-const (
-	// defaultQueue takes the jobs of a row whose queue is empty.
-	defaultQueue = "default"
-	longestQueue = 500
 )
 
 // A row is one line of a trace.
@@ -63,9 +56,7 @@ type parser struct {
 	clocks    []*clock
 	counts    numbers
 	durations durations
-	// queues has the queues' names by their numbers, and numberOf the reverse.
-	queues   []string
-	numberOf map[string]int
+	queues    queueNames
 
 	// zone is that of the first row.
 	zone *time.Location
@@ -74,7 +65,7 @@ type parser struct {
 }
 
 func newParser(t *table, c columns) *parser {
-	p := &parser{table: t, columns: c, counts: t.numbersOf(c.jobs), numberOf: map[string]int{}}
+	p := &parser{table: t, columns: c, counts: t.numbersOf(c.jobs), queues: queueNames{numberOf: map[string]int{}}}
 	times := clock{numbers: t.numbersOf(c.time)}
 	if unit := unitIn(t.header[c.time]); c.jobs < 0 && unit != time.Second {
 		times.unit = unit.Seconds()
@@ -153,7 +144,7 @@ func (p *parser) parse(cells []string, r *row) (err error) {
 		queue = defaultQueue
 		p.noQueue++
 	}
-	r.queue, err = p.queueNumber(queue)
+	r.queue, err = p.queues.number(queue)
 	return err
 }
 
@@ -189,24 +180,9 @@ func (p *parser) parseJobs(cell string) (float64, error) {
 	return jobs, err
 }
 
-func (p *parser) queueNumber(name string) (int, error) {
-	n, known := p.numberOf[name]
-	switch {
-	case known:
-		return n, nil
-	case len(p.queues) == MaxQueues:
-		return 0, fmt.Errorf("the trace has over %d queues, which is the limit", MaxQueues)
-	case len(name) > longestQueue:
-		return 0, fmt.Errorf("the name of the queue is over %d bytes, which is the limit", longestQueue)
-	}
-	name = strings.Clone(name) // It would keep its whole row in memory.
-	p.numberOf[name], p.queues = len(p.queues), append(p.queues, name)
-	return len(p.queues) - 1, nil
-}
-
 // notes says what had to be assumed of the columns and their cells.
 func (p *parser) notes() []string {
-	notes := p.describe(p.columns)
+	notes := append(p.describe(p.columns), p.queues.notes()...)
 	if unit := unitIn(p.header[p.time]); unit != 0 && unit != time.Second && p.clocks[0].unit == 1 {
 		notes = append(notes, fmt.Sprintf("The column %.80q is read as seconds, in spite of its name.", p.header[p.time]))
 	}

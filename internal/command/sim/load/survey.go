@@ -121,11 +121,11 @@ func (s *survey) notes(isLog bool) (notes []string) {
 // survey looks over the parsed rows. Dates such as 01/02/2024 can be read in two ways.
 // Most often only one makes a trace, or both make the same, though on different days.
 func (p *parser) survey(parsed *tape) (*survey, error) {
-	monthFirst, example := surveyOf(rowsOn(parsed, false), len(p.queues)), p.clocks[0].slashed
+	monthFirst, example := surveyOf(rowsOn(parsed, false), len(p.queues.names)), p.clocks[0].slashed
 	if example == "" {
 		return monthFirst, nil
 	}
-	dayFirst := surveyOf(rowsOn(parsed, true), len(p.queues))
+	dayFirst := surveyOf(rowsOn(parsed, true), len(p.queues.names))
 	switch length := monthFirst.last - monthFirst.first; {
 	case len(p.clocks) == 1 && p.clocks[0].dayFirst:
 		return dayFirst, nil

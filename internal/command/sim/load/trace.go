@@ -112,11 +112,11 @@ func (t Trace) read(file io.Reader, scale float64) (Load, error) {
 	if err != nil {
 		return Load{}, err
 	}
-	r := newRecorder(w, scale, len(p.queues))
+	r := newRecorder(w, scale, len(p.queues.names))
 	if err := r.record(s, isLog, parsed.scratch); err != nil {
 		return Load{}, err
 	}
-	l, err := r.load(p.queues, isLog)
+	l, err := r.load(p.queues.names, isLog)
 	if err != nil {
 		return Load{}, err
 	}

@@ -90,7 +90,9 @@ func TestBadTracesNameTheCause(t *testing.T) {
 		"time,jobs\n60,1\n0,2\n60,3\n":                   "line 4 has the same time as line 2",
 		"time,jobs\n23:58:00,1\n23:59:00,1\n0:00:00,1\n": "pass midnight",
 		"time,queue,a\n0,x,1\n0,y,1\n60,x,1\n":           "add --trace.rows=jobs",
-		"time,queue\n":                                   "no rows",
+		"enqueued_at,queue\n(UTC),\n0,a\n":               `line 2: the time "(UTC)"`,
+		"time,queue\n0,\"a\nb\"\n":                       "line 2: the name of the queue",
+		"enqueued_at,queue\n":                            "no rows",
 		"time,duration\n0,-1\n":                          "line 2: duration: \"-1\" is negative",
 		"time,duration\n0,soon\n":                        "line 2: duration: \"soon\" is not a time such as",
 		"time,duration\n0,5000000\n":                     "name the column duration_ms",
@@ -138,7 +140,7 @@ func TestAHugeRowIsRefusedInLittleMemory(t *testing.T) {
 	for name, c := range map[string]struct{ above, repeated, want string }{
 		"commas":                 {"time,jobs\n0,1\n\n", ",", "line 4: the row is over 256 KiB"},
 		"quoted line breaks":     {"time,jobs\n", strings.Repeat(",", 96) + "\"\n\",", "line 2: the row is over"},
-		"below a possible title": {"date,count\n", ",", "found no header"},
+		"below a possible title": {"date,count\n", ",", "line 2: the row is over"},
 		"no header":              {"", ",", "found no header"},
 	} {
 		const memoryCap = 7 * size // A cell for each comma would take 40 times the size.
