@@ -100,7 +100,7 @@ func (t *target) act(ctx context.Context, d decision, st state) *Result {
 	now := t.now()
 	deadline := now.Add(t.timeout())
 	intent := providerWrite{Workers: workers, Rate: t.Policy.Kind == policyRate, Pin: st.pinned(now), Reason: reason, At: now, Until: deadline.Add(leaseMargin)}
-	intent.Removal = d.removal
+	intent.Removal, intent.PartialFrom = d.removal, t.partialFrom(st)
 	st.Intent = &intent
 	if err := t.save(ctx, st); err != nil {
 		return storeRefusal(err)

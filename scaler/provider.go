@@ -21,6 +21,10 @@ import (
 // pools, those of other kinds included, and stays the same when a credential or a
 // timeout changes. Each identity has its own stored state, and two targets may
 // not share one. Only a hash of it is stored or shown.
+//
+// One that starts or stops its workers one by one should add an empty method
+// WritesMayBePartial(). After a write that failed, a count between the old one and
+// the new is then taken for that write's doing, and not for a person's.
 type Provider interface {
 	// Workers returns the count that the platform is set to run, workers that
 	// are still booting included. If it cannot tell, it returns an error.

@@ -91,6 +91,8 @@ type providerWrite struct {
 	Until   time.Time `json:"until"`
 	// Removal is set if a drain makes the call.
 	Removal *removal `json:"removal,omitzero"`
+	// PartialFrom is the count before the call, if the call can end part of the way.
+	PartialFrom *int `json:"partial_from,omitzero"`
 }
 
 type backoff struct {
@@ -175,6 +177,9 @@ func (st state) observed(live int, now time.Time, p Policy) state {
 	}
 	if i := slices.IndexFunc(st.InDoubt, func(w providerWrite) bool { return w.Workers == live }); i >= 0 {
 		return st.applied(st.InDoubt[i], now)
+	}
+	if part, landed := st.partlyLanded(live); landed {
+		return st.applied(part, now)
 	}
 
 	reason := "someone else changed the count, which is the new baseline"

@@ -1,6 +1,7 @@
 package scaler
 
 import (
+	"errors"
 	"slices"
 	"time"
 
@@ -92,7 +93,8 @@ func (t *target) status(budgetHold *BudgetHold) Status {
 	if st.Backoff != nil && st.Backoff.Outcome != outcomeMaintenance {
 		s.ProviderError = st.Backoff.Error
 	}
-	if v.reads.err != nil {
+	// A deploy can hide the count for some minutes, which is no reason to wake anybody.
+	if v.reads.err != nil && (!errors.Is(v.reads.err, ErrMaintenance) || now.Sub(v.readAt) > longestDeploy) {
 		s.ProviderError = v.reads.err.Error()
 	}
 	// A failed save that nothing has needed to repeat is no longer reported.

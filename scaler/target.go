@@ -49,6 +49,7 @@ const (
 	providerTimeout = 15 * time.Second
 	storeTimeout    = 5 * time.Second
 	maxBackoff      = time.Minute
+	longestDeploy   = 15 * time.Minute
 )
 
 // A target is a Target with what it needs to run. A reload replaces it, and

@@ -49,6 +49,8 @@ type Pool struct {
 	// Unconfigured says that a required setting is missing. That is no error while
 	// scaling is disabled.
 	Unconfigured bool
+	// NeverEmpty says that the platform has no count of 0.
+	NeverEmpty bool
 
 	// OwnNames matches the names of its workers, and PlatformNames those of any pool on
 	// the same platform. Both are nil if its workers cannot be told by name.

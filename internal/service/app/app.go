@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/spillway/spillway/internal/base/metric"
+	"github.com/spillway/spillway/internal/base/pace"
 	"github.com/spillway/spillway/internal/base/setting"
 	"github.com/spillway/spillway/internal/service/config"
 	"github.com/spillway/spillway/internal/service/kinds"
@@ -71,7 +72,9 @@ type App struct {
 	mode   scaler.Mode
 	// platforms asks the providers which workers are alive.
 	platforms *platform.Monitor
-	notifier  *notify.Notifier
+	// pacer keeps the providers within the rate limits that they share.
+	pacer    pace.Pacer
+	notifier *notify.Notifier
 	// notifications is the store of the notifier. It is nil in a process that only exports.
 	notifications store.Store
 	journal       recorder

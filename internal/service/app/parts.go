@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/spillway/spillway/exporter"
+	"github.com/spillway/spillway/internal/base/pace"
 	"github.com/spillway/spillway/internal/base/setting"
 	"github.com/spillway/spillway/internal/base/sizing"
 	"github.com/spillway/spillway/internal/service/config"
@@ -129,6 +130,9 @@ func (a *App) newProvider(t config.Target) (scaler.Provider, error) {
 	p, err := a.opts.Kinds.NewProvider(t.Provider.Kind, t.Provider.Settings, a.opts.Logger.With("target", t.Name))
 	if err != nil && a.mode == scaler.Disabled && t.Provider.Pool.Unconfigured {
 		return &unusable{err}, nil // An app that has scaling switched off often has no token either.
+	}
+	if sharer, ok := p.(pace.Sharer); ok {
+		sharer.SharePacer(&a.pacer)
 	}
 	return p, err
 }

@@ -110,6 +110,20 @@ func (c *Config) checkPolicy(t Target, external bool) error {
 		return errors.New("queue_thresholds: an external source gives one latency, and none for each queue: use latency_threshold")
 	case blind != "" && t.Limiter == "" && t.Policy.Kind == "rate" && t.Policy.MinWorkers == 0:
 		return setting.Invalid("min_workers", 0, "1 or more: the source cannot show that the last worker is idle, as "+blind)
+	case t.Provider.Pool.NeverEmpty:
+		return checkNeverEmpty(t.Policy, t.Provider.Kind)
+	}
+	return nil
+}
+
+// checkNeverEmpty refuses a policy that would ask for 0 workers, and so keep all that it has.
+func checkNeverEmpty(p scaler.Policy, provider string) error {
+	want := "1 or more: " + provider + " cannot run 0 workers"
+	if p.Kind == "rate" && p.MinWorkers == 0 {
+		return setting.Invalid("min_workers", 0, want)
+	}
+	if slices.ContainsFunc(p.Schedules, func(s scaler.Schedule) bool { return s.MaxWorkers != nil && *s.MaxWorkers == 0 }) {
+		return setting.Invalid("max_workers of a schedule", 0, want)
 	}
 	return nil
 }

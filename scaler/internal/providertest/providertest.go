@@ -31,6 +31,8 @@ type Pool struct {
 	Limit       func(workers int)
 	// Secret must appear in no error.
 	Secret string
+	// NeverEmpty says that the platform has no count of 0 that can be written.
+	NeverEmpty bool
 }
 
 // Move returns the change of the target "pool" from one count to another.
@@ -138,7 +140,13 @@ func (p Pool) everyCall(ctx context.Context, t *testing.T) []error {
 
 func scales(t *testing.T, p Pool) {
 	p.wantWorkers(t, 1)
-	for _, change := range []scaler.Change{Move(1, 2), Move(2, 5), Move(5, 1), Move(1, 0), Move(0, 1)} {
+	changes := []scaler.Change{Move(1, 2), Move(2, 5), Move(5, 1)}
+	if !p.NeverEmpty {
+		changes = append(changes, Move(1, 0), Move(0, 1))
+	} else if err := p.Provider.ScaleDown(t.Context(), Move(1, 0)); !errors.Is(err, scaler.ErrRejected) {
+		t.Errorf("1 to 0: got %v, want ErrRejected", err)
+	}
+	for _, change := range changes {
 		scale := p.Provider.ScaleUp
 		if change.Workers < change.Previous {
 			scale = p.Provider.ScaleDown
