@@ -14,10 +14,12 @@ import (
 	"github.com/spillway/spillway/exporter/sqlquery"
 	"github.com/spillway/spillway/internal/base/kind"
 	"github.com/spillway/spillway/scaler/command"
+	"github.com/spillway/spillway/scaler/fly"
 	"github.com/spillway/spillway/scaler/heroku"
 	"github.com/spillway/spillway/scaler/httpapi"
 	"github.com/spillway/spillway/scaler/kubernetes"
 	"github.com/spillway/spillway/scaler/process"
+	"github.com/spillway/spillway/scaler/render"
 )
 
 // Log is the kind of provider of a target that names none.
@@ -44,6 +46,8 @@ func Builtin() Set {
 			"heroku":     provider(heroku.New, heroku.Kind()),
 			"process":    provider(process.New, process.Kind()),
 			"kubernetes": provider(kubernetes.New, kubernetes.Kind()),
+			"fly":        provider(fly.New, fly.Kind()),
+			"render":     provider(render.New, render.Kind()),
 			"command":    provider(command.New, kind.Provider{}),
 			"http":       provider(httpapi.New, kind.Provider{}),
 		},
