@@ -12,9 +12,9 @@ import (
 
 // Config is the settings of a source of kind delayed_job.
 type Config struct {
-	// URL is the database's postgres:// URL.
+	// URL is that of the database: PostgreSQL, MySQL or SQLite.
 	URL string `yaml:"url"`
-	// Schema holds the tables. The default is the role's search_path.
+	// Schema holds the tables. The default is the role's search_path, or the database in the URL.
 	Schema string `yaml:"schema"`
 	// Table holds the jobs. The default is delayed_jobs.
 	Table string `yaml:"table"`
@@ -35,7 +35,8 @@ func New(cfg Config) (exporter.Source, error) {
 		return nil, fmt.Errorf("max_run_time is %s: want 1s or more", maxRunTime)
 	}
 	return sqlread.New(sqlread.System{
-		Kind: "delayed_job", URL: cfg.URL, Schema: cfg.Schema, TimeZone: cfg.TimeZone, StatementTimeout: cfg.StatementTimeout,
+		Kind: "delayed_job", Portable: true,
+		URL: cfg.URL, Schema: cfg.Schema, TimeZone: cfg.TimeZone, StatementTimeout: cfg.StatementTimeout,
 		Needs: []sqlread.Need{{Table: table, Columns: []string{"queue", "created_at", "run_at", "locked_at", "failed_at"}}},
 		Plan:  func(tables map[string]sqlread.Table) sqlread.Plan { return plan(tables[table], maxRunTime) },
 	})
@@ -43,8 +44,8 @@ func New(cfg Config) (exporter.Source, error) {
 
 // plan reads the table once, as the gem's one index helps only with the jobs that are not due yet.
 func plan(jobs sqlread.Table, maxRunTime time.Duration) sqlread.Plan {
-	lease := sqlread.Interval(maxRunTime)
-	held := `locked_at >= (SELECT localtimestamp - ` + lease + `)`
+	sql := jobs.SQL
+	held := `locked_at >= (SELECT ` + sql.Ago(maxRunTime) + `)`
 	scheduled := sqlread.Schedule{
 		Table: jobs, Queue: "queue", Due: "run_at",
 		Where: `failed_at IS NULL AND (` + held + `) IS NOT TRUE`, Leading: []string{"priority"},
@@ -52,8 +53,8 @@ func plan(jobs sqlread.Table, maxRunTime time.Duration) sqlread.Plan {
 	return sqlread.Plan{Scheduled: scheduled, Jobs: []string{`
 		SELECT queue,
 			CASE WHEN ` + held + ` THEN ` + sqlread.Running + `
-				WHEN run_at <= (SELECT localtimestamp) THEN ` + sqlread.Ready + ` ELSE ` + sqlread.Idle + ` END,
-			CASE WHEN ` + held + ` THEN locked_at ELSE greatest(run_at, created_at, locked_at + ` + lease + `) END
+				WHEN run_at <= (SELECT ` + sql.Now() + `) THEN ` + sqlread.Ready + ` ELSE ` + sqlread.Idle + ` END,
+			CASE WHEN ` + held + ` THEN locked_at ELSE ` + sql.Latest("run_at", "created_at", sql.Add("locked_at", maxRunTime)) + ` END
 		FROM ` + jobs.String() + ` WHERE failed_at IS NULL`,
 	}}
 }

@@ -13,10 +13,10 @@ import (
 
 // Config is the settings of a source of kind solid_queue.
 type Config struct {
-	// URL is the postgres:// URL of the queue database, which is often not the
-	// application's main one.
+	// URL is that of the queue database, which is often not the application's
+	// main one. It may be PostgreSQL, MySQL or SQLite.
 	URL string `yaml:"url"`
-	// Schema holds the tables. The default is the role's search_path.
+	// Schema holds the tables. The default is the role's search_path, or the database in the URL.
 	Schema string `yaml:"schema"`
 	// ProcessAliveThreshold is how long after its last heartbeat a worker counts.
 	// The default is 150 seconds, by when it has missed two.
@@ -45,7 +45,8 @@ func New(cfg Config) (exporter.Source, error) {
 		return nil, fmt.Errorf("process_alive_threshold is %s: want 1s or more", alive)
 	}
 	return sqlread.New(sqlread.System{
-		Kind: "solid_queue", URL: cfg.URL, Schema: cfg.Schema, TimeZone: cfg.TimeZone, StatementTimeout: cfg.StatementTimeout,
+		Kind: "solid_queue", Portable: true,
+		URL: cfg.URL, Schema: cfg.Schema, TimeZone: cfg.TimeZone, StatementTimeout: cfg.StatementTimeout,
 		Needs: []sqlread.Need{
 			{Table: readyTable, Columns: []string{"queue_name", "created_at"}},
 			{Table: scheduledTable, Columns: []string{"queue_name", "scheduled_at", "created_at"}},
@@ -62,12 +63,13 @@ func New(cfg Config) (exporter.Source, error) {
 
 func plan(tables map[string]sqlread.Table, alive time.Duration) sqlread.Plan {
 	jobs, processes, claimed := tables[jobsTable], tables[processesTable], tables[claimedTable].String()
-	live := processes.String() + ` process WHERE kind = 'Worker' AND last_heartbeat_at > localtimestamp - ` + sqlread.Interval(alive)
+	sql := jobs.SQL
+	live := processes.String() + ` process WHERE kind = 'Worker' AND last_heartbeat_at > ` + sql.Ago(alive)
 	p := sqlread.Plan{
 		Jobs: []string{
 			`SELECT queue_name, ` + sqlread.Ready + `, created_at FROM ` + tables[readyTable].String(),
-			`SELECT queue_name, ` + sqlread.Overdue + `, greatest(scheduled_at, created_at)
-				FROM ` + tables[scheduledTable].String() + ` WHERE scheduled_at <= localtimestamp`,
+			`SELECT queue_name, ` + sqlread.Overdue + `, ` + sql.Latest("scheduled_at", "created_at") + `
+				FROM ` + tables[scheduledTable].String() + ` WHERE scheduled_at <= ` + sql.Now(),
 			// The jobs of a dead worker stay claimed until a supervisor fails them.
 			`SELECT (SELECT queue_name FROM ` + jobs.String() + ` WHERE id = claim.job_id), ` +
 				sqlread.RunningUnless(`(process_id IN (SELECT id FROM `+live+`)) IS NOT TRUE`) + `, created_at FROM ` + claimed + ` claim`,
@@ -75,15 +77,15 @@ func plan(tables map[string]sqlread.Table, alive time.Duration) sqlread.Plan {
 		Scheduled: sqlread.Schedule{Table: tables[scheduledTable], Queue: "queue_name", Due: "scheduled_at"},
 		Queues:    []string{`SELECT queue_name, true FROM ` + tables[pausesTable].String()},
 		AllQueues: jobs.Distinct("queue_name"),
-		Workers: `SELECT ` + processes.Text("hostname") + `, ` + processes.Text("pid") + `, metadata::text,
+		Workers: `SELECT ` + processes.Text("hostname") + `, ` + processes.Text("pid") + `, ` + processes.Text("metadata") + `,
 			(SELECT count(*) FROM ` + claimed + ` WHERE process_id = process.id) FROM ` + live,
 		Pools: pools,
 	}
 	// A job that its concurrency key no longer holds back waits for a dispatcher to release it.
 	if blocked, semaphores := tables[blockedTable], tables[semaphoresTable]; blocked.Exists() && semaphores.Exists() {
 		p.Jobs = append(p.Jobs, `SELECT queue_name, `+sqlread.Abandoned+`, expires_at FROM `+blocked.String()+` blocked
-			WHERE expires_at < localtimestamp AND NOT EXISTS (SELECT FROM `+semaphores.String()+`
-				WHERE key = blocked.concurrency_key AND value <= 0 AND expires_at >= localtimestamp)`)
+			WHERE expires_at < `+sql.Now()+` AND NOT EXISTS (SELECT 1 FROM `+semaphores.String()+` semaphore
+				WHERE semaphore.key = blocked.concurrency_key AND value <= 0 AND semaphore.expires_at >= `+sql.Now()+`)`)
 	}
 	return p
 }

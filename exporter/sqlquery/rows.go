@@ -10,8 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/spillway/spillway/exporter"
@@ -26,25 +24,27 @@ const wantColumns = "want queue, jobs and latency, and optionally overdue_jobs, 
 
 // readQueues refuses whatever is not plainly a measurement. Its errors give a
 // row's number and no value, as a mistaken query may have selected a payload.
-func readQueues(rows pgx.Rows, limit int, watched *glob.Selector) (exporter.Snapshot, error) {
-	defer rows.Close()
-	more := rows.Next()
-	if err := rows.Err(); err != nil {
-		return exporter.Snapshot{}, err
-	}
+func readQueues(result sqlread.Result, limit int, watched *glob.Selector) (exporter.Snapshot, error) {
 	// The columns are checked even with no row, or a wrong query would read as idle.
-	columns, err := findColumns(rows.FieldDescriptions())
+	columns, err := findColumns(result.Columns)
 	if err != nil {
 		return exporter.Snapshot{}, err
 	}
 	queues := queueset.New(watched)
 	rowOf := map[string]int{}
 	var batches []exporter.Upcoming
-	for n := 1; more; n, more = n+1, rows.Next() {
+	for n := 1; ; n++ {
+		values, err := result.Next()
+		if err != nil {
+			return exporter.Snapshot{}, err
+		}
+		if values == nil {
+			break
+		}
 		if n > limit {
 			return exporter.Snapshot{}, exporter.ErrTooManyQueues
 		}
-		r := row{columns: columns, values: rows.RawValues()}
+		r := row{columns: columns, values: values}
 		batch := r.upcoming()
 		q, err := r.queue()
 		if err != nil {
@@ -61,9 +61,6 @@ func readQueues(rows pgx.Rows, limit int, watched *glob.Selector) (exporter.Snap
 			}
 		}
 	}
-	if err := rows.Err(); err != nil {
-		return exporter.Snapshot{}, err
-	}
 	_, runningKnown := columns["running_jobs"]
 	sorted, err := queues.Sorted()
 	// The set drops the unwatched queues once there are too many.
@@ -76,17 +73,17 @@ type column struct {
 	interval bool
 }
 
-func findColumns(fields []pgconn.FieldDescription) (map[string]column, error) {
+func findColumns(fields []sqlread.Column) (map[string]column, error) {
 	columns := map[string]column{}
 	for i, f := range fields {
 		name := strings.ToLower(f.Name)
 		if _, twice := columns[name]; twice {
 			return nil, fmt.Errorf("it returns the column %s twice", name)
 		}
-		if err := checkType(name, f.DataTypeOID); err != nil {
+		if err := checkType(name, f.Type); err != nil {
 			return nil, err
 		}
-		columns[name] = column{i, f.DataTypeOID == pgtype.IntervalOID}
+		columns[name] = column{i, f.Type == sqlread.Duration}
 	}
 	required := []string{"queue", "jobs", "latency"}
 	if slices.ContainsFunc(slices.Collect(maps.Keys(columns)), func(name string) bool { return strings.HasPrefix(name, "upcoming_") }) {
@@ -100,30 +97,29 @@ func findColumns(fields []pgconn.FieldDescription) (map[string]column, error) {
 	return columns, nil
 }
 
-func checkType(name string, oid uint32) error {
-	is := func(oids ...uint32) bool { return slices.Contains(oids, oid) }
-	number := is(pgtype.Int2OID, pgtype.Int4OID, pgtype.Int8OID, pgtype.NumericOID, pgtype.Float4OID, pgtype.Float8OID)
+func checkType(name string, t sqlread.Type) error {
+	number := t == sqlread.Number || t == sqlread.Flag
 	var ok bool
 	var want string
 	switch name {
 	case "queue": // An enum or an id makes a good name too.
-		ok, want = !is(pgtype.JSONOID, pgtype.JSONBOID, pgtype.ByteaOID), "text"
+		ok, want = t != sqlread.Document, "text"
 	case "jobs", "overdue_jobs", "running_jobs", "upcoming_jobs":
 		ok, want = number, "a number"
 	case "latency", "overdue", "longest_running", "upcoming_in", "upcoming_over":
-		ok, want = number || is(pgtype.IntervalOID), "a number of seconds, or an interval"
+		ok, want = number || t == sqlread.Duration, "a number of seconds, or an interval"
 	case "paused":
-		ok, want = is(pgtype.BoolOID), "a boolean"
+		ok, want = t == sqlread.Boolean || t == sqlread.Flag, "a boolean"
 	default:
 		return fmt.Errorf("it returns the unknown column %q: %s (name them with AS)", name, wantColumns)
 	}
-	if !ok {
+	if !ok && t != sqlread.Untyped {
 		return fmt.Errorf("the column %s has the wrong type: want %s", name, want)
 	}
 	return nil
 }
 
-// A row holds values in PostgreSQL's text format, and the first fault found in them.
+// A row holds values as text, and the first fault found in them.
 type row struct {
 	columns map[string]column
 	values  [][]byte
@@ -136,7 +132,7 @@ func (r *row) queue() (exporter.Queue, error) {
 		Jobs:        r.count("jobs"),
 		OverdueJobs: r.count("overdue_jobs"),
 		RunningJobs: r.count("running_jobs"),
-		Paused:      r.text("paused") == "t",
+		Paused:      r.flag("paused"),
 	}
 	q.Latency = r.age("latency", "jobs")
 	q.Overdue = r.age("overdue", "overdue_jobs")
@@ -179,12 +175,23 @@ func (r *row) text(name string) string {
 	return string(r.values[c.index])
 }
 
+func (r *row) flag(name string) bool {
+	if _, ok := r.columns[name]; !ok {
+		return false
+	}
+	set, err := strconv.ParseBool(r.text(name))
+	if err != nil {
+		r.fail(name, "not a boolean: want true, false, 1 or 0")
+	}
+	return set
+}
+
 func (r *row) number(name string) float64 {
-	text := r.text(name)
-	if text == "" {
+	c, ok := r.columns[name]
+	if !ok {
 		return 0
 	}
-	n, err := parseNumber(text, r.columns[name].interval)
+	n, err := parseNumber(r.text(name), c.interval)
 	switch {
 	case err != nil, math.IsNaN(n), n > 1<<53:
 		r.fail(name, "not a finite number, or too large")

@@ -1,14 +1,11 @@
-// Package sqlquery measures any queue in PostgreSQL, with the user's own query.
+// Package sqlquery measures any queue in PostgreSQL, MySQL or SQLite, with the user's own query.
 package sqlquery
 
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 	"time"
-
-	"github.com/jackc/pgx/v5"
 
 	"github.com/spillway/spillway/exporter"
 	"github.com/spillway/spillway/exporter/internal/sqlread"
@@ -17,7 +14,7 @@ import (
 
 // Config is the settings of a source of kind sql.
 type Config struct {
-	// URL is the database's postgres:// URL.
+	// URL is that of the database.
 	URL string `yaml:"url"`
 	// Query is one SELECT that returns a row for each queue, with the columns
 	// queue, jobs and latency (seconds or an interval). It may add overdue_jobs,
@@ -50,30 +47,16 @@ func New(cfg Config) (exporter.Source, error) {
 
 func (s *source) Read(ctx context.Context) (exporter.Snapshot, error) { return s.ReadWatched(ctx, nil) }
 
-// ReadWatched runs the query through a cursor. That admits only a single SELECT, and
-// stops one that returns too many rows, without a change to its text.
+// ReadWatched is Read, but leaves out the unwatched queues if there are too many.
 func (s *source) ReadWatched(ctx context.Context, watched *glob.Selector) (exporter.Snapshot, error) {
 	limit := exporter.MaxQueues
 	if watched != nil {
 		limit = maxRows
 	}
 	var snap exporter.Snapshot
-	err := s.View(ctx, func(tx pgx.Tx) error {
-		var batch pgx.Batch
-		batch.Queue("SET LOCAL cursor_tuple_fraction = 1") // Plan for all rows, not for the first.
-		batch.Queue("SET LOCAL IntervalStyle = postgres")
-		batch.Queue("DECLARE spillway NO SCROLL CURSOR FOR " + s.query)
-		if err := tx.SendBatch(ctx, &batch).Close(); err != nil {
-			return fmt.Errorf("query, which must be a single SELECT: %w", err)
-		}
-		rows, err := tx.Query(ctx, fmt.Sprintf("FETCH %d FROM spillway", limit+1))
-		if err == nil {
-			snap, err = readQueues(rows, limit, watched)
-		}
-		if err != nil {
-			return fmt.Errorf("query: %w", err)
-		}
-		return nil
+	err := s.Select(ctx, s.query, limit+1, func(result sqlread.Result) (err error) {
+		snap, err = readQueues(result, limit, watched)
+		return err
 	})
 	return snap, err
 }

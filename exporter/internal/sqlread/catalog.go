@@ -2,12 +2,9 @@ package sqlread
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/jackc/pgx/v5"
 )
 
 // A Need is a table that a system reads, and the columns that all its versions have.
@@ -23,6 +20,9 @@ type Need struct {
 
 // A Table is a table as the database has it now. One that is absent has no columns.
 type Table struct {
+	// SQL is the dialect of its database.
+	SQL Dialect
+
 	quoted  string
 	columns []string
 	indexes []string // The columns of each complete B-tree index, as "a, b, ".
@@ -44,19 +44,24 @@ func (t Table) lacks(columns []string) []string {
 // Text returns SQL for the column as text, which is NULL if the table lacks it.
 func (t Table) Text(column string) string {
 	if !t.Has(column) {
-		return "NULL::text"
+		column = "NULL"
 	}
-	return column + "::text"
+	return fmt.Sprintf(t.SQL.text, column)
 }
 
 // Distinct returns a Plan.AllQueues query for every queue that has a row in the
 // table. The queue is the last of the columns. It hops along an index that
 // starts with them, one probe a value. Without such an index it returns "".
+// Only PostgreSQL can hop along several columns.
 func (t Table) Distinct(columns ...string) string {
 	if !t.indexed(columns) {
 		return ""
 	}
-	return `SELECT ` + columns[len(columns)-1] + `, false FROM (` + t.hops(columns) + `) hops`
+	queue := columns[len(columns)-1]
+	if t.SQL.postgres {
+		return `SELECT ` + queue + `, false FROM (` + t.hops(columns) + `) hops`
+	}
+	return fmt.Sprintf(t.SQL.distinct, t, queue, maxGroups)
 }
 
 // indexed reports whether an index starts with the columns.
@@ -64,92 +69,63 @@ func (t Table) indexed(columns []string) bool {
 	return slices.ContainsFunc(t.indexes, func(index string) bool { return strings.HasPrefix(index, strings.Join(columns, ", ")+", ") })
 }
 
-// hops returns a query for the distinct values of columns that are indexed.
-func (t Table) hops(columns []string) string {
-	return fmt.Sprintf(`
-		WITH RECURSIVE hop AS (
-			(SELECT %[2]s FROM %[1]s ORDER BY %[2]s LIMIT 1)
-			UNION ALL
-			SELECT next.* FROM hop, LATERAL (
-				SELECT %[2]s FROM %[1]s WHERE (%[2]s) > (hop.%[3]s) ORDER BY %[2]s LIMIT 1) next)
-		SELECT * FROM hop LIMIT %[4]d`,
-		t, strings.Join(columns, ", "), strings.Join(columns, ", hop."), maxGroups)
-}
-
-const describeTable = `
-	SELECT
-		ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped),
-		ARRAY(SELECT (SELECT string_agg(pg_get_indexdef(indexrelid, n, true) || ', ', '' ORDER BY n)
-		              FROM generate_series(1, indnkeyatts::int) n)
-		      FROM pg_index JOIN pg_class ON pg_class.oid = indexrelid JOIN pg_am ON pg_am.oid = relam
-		      WHERE indrelid = to_regclass($1) AND indisvalid AND indpred IS NULL AND amname = 'btree'),
-		coalesce(has_table_privilege(to_regclass($1), 'SELECT') AND NOT row_security_active(to_regclass($1)), false)`
-
 // describe looks the tables up on every read, as a deploy may migrate them.
-func (s *source) describe(ctx context.Context, tx pgx.Tx) (map[string]Table, error) {
-	tables := make(map[string]Table, len(s.Needs))
-	var batch pgx.Batch
-	batch.Queue("SELECT set_config('TimeZone', $1, true)", s.TimeZone)
-	for _, need := range s.Needs {
-		t := Table{quoted: pgx.Identifier{need.Table}.Sanitize()}
-		if s.Schema != "" {
-			t.quoted = pgx.Identifier{s.Schema, need.Table}.Sanitize()
-		}
-		batch.Queue(describeTable, t.quoted).QueryRow(func(row pgx.Row) error {
-			var readable bool
-			err := row.Scan(&t.columns, &t.indexes, &readable)
-			if need.Extra && (!readable || len(t.lacks(need.Columns)) > 0) {
-				t.columns = nil
-			}
-			tables[need.Table] = t
-			return err
-		})
-	}
-	if err := tx.SendBatch(ctx, &batch).Close(); err != nil {
-		if state, ok := errors.AsType[sqlState](err); ok && state.SQLState() == "22023" {
-			return nil, fmt.Errorf("time_zone %q is unknown to the server: want a name such as Europe/Berlin", s.TimeZone)
-		}
+func (s *source) describe(ctx context.Context, tx session) (map[string]Table, error) {
+	tables, err := tx.describe(ctx, s.System)
+	if err != nil {
 		return nil, err
 	}
-
 	for _, need := range s.Needs {
 		t := tables[need.Table]
+		if s.UnixTimes {
+			t.SQL = t.SQL.withUnixTimes()
+		}
 		missing := t.lacks(need.Columns)
 		switch {
-		case !t.Exists() && !need.Optional && !need.Extra:
-			return nil, fmt.Errorf("the table %s does not exist; %s", t, s.advice(ctx, tx))
+		case need.Extra && len(missing) > 0:
+			t.columns = nil
+		case !t.Exists() && !need.Optional:
+			return nil, fmt.Errorf("the table %s does not exist; %s", t, s.advice(ctx, tx, t.SQL))
 		case t.Exists() && len(missing) > 0:
 			return nil, fmt.Errorf("the table %s is not one of kind %s, as it has no column %s; %s",
-				t, s.Kind, strings.Join(missing, ", "), s.advice(ctx, tx))
+				t, s.Kind, strings.Join(missing, ", "), s.advice(ctx, tx, t.SQL))
 		}
+		tables[need.Table] = t
 	}
 	return tables, nil
 }
 
-type sqlState interface {
-	error
-	SQLState() string
-}
-
-const findSystems = `
-	SELECT format('kind %s in schema "%s"', kind, nspname)
-	FROM (VALUES
-		('delayed_job', 'delayed_jobs', 'run_at'), ('good_job', 'good_jobs', 'performed_at'),
-		('oban', 'oban_jobs', 'inserted_at'), ('pg_boss', 'job', 'start_after'), ('pg_boss', 'job', 'startafter'),
-		('river', 'river_job', 'finalized_at'), ('solid_queue', 'solid_queue_ready_executions', 'job_id')
-	) known (kind, tab, col)
-	JOIN pg_class ON relname = tab
-	JOIN pg_namespace ON pg_namespace.oid = relnamespace
-	JOIN pg_attribute ON attrelid = pg_class.oid AND attname = col
-	ORDER BY 1 LIMIT 5`
-
 // advice says what the database holds in place of the configured system.
-func (s *source) advice(ctx context.Context, tx pgx.Tx) string {
-	rows, _ := tx.Query(ctx, findSystems) // CollectRows returns the error.
-	found, err := pgx.CollectRows(rows, pgx.RowTo[string])
+func (s *source) advice(ctx context.Context, tx session, d Dialect) string {
+	var found []string
+	err := tx.run(ctx, statement{d.findSystems, func(row scanner) error {
+		found = append(found, "")
+		return row.Scan(&found[len(found)-1])
+	}})
 	if err != nil || len(found) == 0 {
 		return "check kind, schema and the database in url, and that the migrations of " + s.Kind + " have run"
 	}
-	return "this database has jobs of " + strings.Join(found, " and of ") +
-		": check kind and schema, that this role has USAGE on the schema, and that all migrations have run"
+	has := "this database has jobs of " + strings.Join(found, " and of ")
+	if !d.postgres {
+		return has + ": check kind and the database in url, and that all migrations have run"
+	}
+	return has + ": check kind and schema, that this role has USAGE on the schema, and that all migrations have run"
+}
+
+// portableSystems is a query for the kind, a table and a column of each system that runs on any database.
+const portableSystems = `SELECT 'delayed_job' AS kind, 'delayed_jobs' AS tab, 'run_at' AS col
+	UNION ALL SELECT 'laravel', 'jobs', 'available_at'
+	UNION ALL SELECT 'solid_queue', 'solid_queue_ready_executions', 'job_id'`
+
+func checkNames(system System, database string, longest int) error {
+	names := map[string]string{system.Schema: "schema"}
+	for _, need := range system.Needs {
+		names[need.Table] = "table"
+	}
+	for name, key := range names {
+		if len(name) > longest || strings.ContainsRune(name, 0) {
+			return fmt.Errorf("%s %q is no %s name: want at most %d bytes, none of them NUL", key, name, database, longest)
+		}
+	}
+	return nil
 }

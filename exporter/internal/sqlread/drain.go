@@ -5,11 +5,12 @@ import (
 	"fmt"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/spillway/spillway/internal/base/drain"
 )
 
-// A Database is what a system's drains may do.
+// A Database is what the drains of a system in PostgreSQL may do.
 type Database interface {
 	// Inspect calls read within a read-only transaction, with the system's tables by name.
 	Inspect(ctx context.Context, read func(pgx.Tx, map[string]Table) error) error
@@ -19,24 +20,30 @@ type Database interface {
 
 // DrainSystem returns nil for a system of which a drain can know no more than a snapshot holds.
 func (s *source) DrainSystem() drain.System {
-	if s.Drain == nil {
+	pg, ok := s.engine.(postgres)
+	if s.Drain == nil || !ok {
 		return nil
 	}
-	return s.Drain(s)
+	return s.Drain(drainDatabase{s, pg.pool})
 }
 
-func (s *source) Inspect(ctx context.Context, read func(pgx.Tx, map[string]Table) error) error {
-	return s.View(ctx, func(tx pgx.Tx) error {
-		tables, err := s.describe(ctx, tx)
+type drainDatabase struct {
+	source *source
+	pool   *pgxpool.Pool
+}
+
+func (d drainDatabase) Inspect(ctx context.Context, read func(pgx.Tx, map[string]Table) error) error {
+	return d.source.view(ctx, func(tx session) error {
+		tables, err := d.source.describe(ctx, tx)
 		if err != nil {
 			return err
 		}
-		return read(tx, tables)
+		return read(tx.(postgresSession).tx, tables)
 	})
 }
 
-func (s *source) Notify(ctx context.Context, channel string, payloads []string) error {
-	if _, err := s.pool.Exec(ctx, `SELECT pg_notify($1, payload) FROM unnest($2::text[]) payload`, channel, payloads); err != nil {
+func (d drainDatabase) Notify(ctx context.Context, channel string, payloads []string) error {
+	if _, err := d.pool.Exec(ctx, `SELECT pg_notify($1, payload) FROM unnest($2::text[]) payload`, channel, payloads); err != nil {
 		return fmt.Errorf("notify the channel %s: %w", channel, err)
 	}
 	return nil

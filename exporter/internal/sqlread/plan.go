@@ -2,12 +2,11 @@ package sqlread
 
 import (
 	"context"
+	"database/sql"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/jackc/pgx/v5"
 
 	"github.com/spillway/spillway/exporter"
 	"github.com/spillway/spillway/exporter/internal/queueset"
@@ -52,111 +51,131 @@ type Plan struct {
 	Pools func(account []byte) (pools []Pool, ok bool)
 }
 
-// run sends all queries in one round trip, and measures into set. If that keeps
+func (p Plan) dialect() Dialect { return p.Scheduled.Table.SQL }
+
+// run sends all queries together, and measures into set. If that keeps
 // only the watched queues, no limit applies to the others, which pass by unkept.
-func (p Plan) run(ctx context.Context, tx pgx.Tx, set *queueset.Set) (exporter.Snapshot, error) {
+func (p Plan) run(ctx context.Context, tx session, names naming, set *queueset.Set) (exporter.Snapshot, error) {
 	var (
-		batch     pgx.Batch
-		processes []process
-		queues    = collector{set, p.Hidden}
+		d          = p.dialect()
+		statements = slices.Clone(d.beforeRead)
+		processes  []process
+		queues     = collector{set, p.Hidden, names, d}
 	)
-	limit, lists := fmt.Sprint(maxGroups), append([]string{p.AllQueues}, p.Queues...)
+	limit, lists := fmt.Sprint(` LIMIT `, maxGroups), append([]string{p.AllQueues}, p.Queues...)
 	if set.Partial() {
-		limit, lists = "ALL", p.Queues
+		limit, lists = "", p.Queues
 	}
-	// The planner takes a computed state for one of many, and would sort the backlog on disk.
-	batch.Queue("SET LOCAL enable_sort = off")
-	for _, sql := range lists {
-		if sql != "" {
-			batch.Queue(fmt.Sprintf(`
-				SELECT name::text, bool_or(paused) FROM (%s) queues (name, paused)
-				WHERE name <> '' GROUP BY name LIMIT %s`, sql, limit)).Query(queues.addNames)
+	name := fmt.Sprintf(d.exact, "name")
+	eachName := `WHERE name <> '' GROUP BY ` + name + limit
+	for _, query := range lists {
+		if query != "" {
+			statements = append(statements, statement{d.over(name+`, count(CASE WHEN paused THEN 1 END)`, query, `name, paused`, eachName), queues.addName})
 		}
 	}
 	if p.DeadLetter != "" {
-		batch.Queue(fmt.Sprintf(`
-			SELECT name::text FROM (%s) queues (name) WHERE name <> '' GROUP BY name LIMIT %s`, p.DeadLetter, limit)).Query(queues.addDeadLetter)
+		statements = append(statements, statement{d.over(name, p.DeadLetter, `name`, eachName), queues.addDeadLetter})
 	}
-	for _, sql := range p.Jobs {
-		// Jobs without a queue are in "default". Naming them after the grouping is cheaper.
-		batch.Queue(fmt.Sprintf(`
-			SELECT coalesce(nullif(queue, ''), 'default'), state::text, count(*), extract(epoch FROM now() - min(since))::float8
-			FROM (%s) jobs (queue, state, since) GROUP BY queue, state LIMIT %s`, sql, limit)).Query(queues.addJobs)
+	for _, query := range p.Jobs {
+		statements = append(statements, statement{d.countJobs(query, limit), queues.addJobs})
 	}
 	if p.Workers != "" {
-		batch.Queue(`
-			SELECT coalesce(host, ''), coalesce(pid, ''), account, held
-			FROM (` + p.Workers + `) processes (host, pid, account, held)`).Query(func(rows pgx.Rows) (err error) {
-			processes, err = pgx.CollectRows(rows, pgx.RowToStructByPos[process])
+		query := d.over(`coalesce(host, ''), coalesce(pid, ''), account, held`, p.Workers, `host, pid, account, held`, "")
+		statements = append(statements, statement{query, func(row scanner) error {
+			var proc process
+			err := row.Scan(&proc.Host, &proc.PID, &proc.Account, &proc.Held)
+			processes = append(processes, proc)
 			return err
-		})
+		}})
 	}
-	if err := tx.SendBatch(ctx, &batch).Close(); err != nil {
+	if err := tx.run(ctx, statements...); err != nil {
 		return exporter.Snapshot{}, err
 	}
 
 	sorted, err := set.Sorted()
 	s := exporter.Snapshot{Queues: sorted, RunningKnown: true}
 	if p.Workers != "" {
-		s.Workers, s.WorkersKnown = p.workers(processes, set.Names())
+		s.Workers, s.WorkersKnown = p.workers(processes, set.Names(), names)
 	}
 	return s, err
 }
 
+// countJobs returns a query whose rows have a queue, a state, a number of jobs, and the age of the oldest.
+func (d Dialect) countJobs(jobs, limit string) string {
+	const columns = `queue, state, since`
+	if d.sortsToGroup { // The collector adds them up, in constant memory.
+		return d.over(`queue, state, 1, `+fmt.Sprintf(d.between, "since", d.instant), jobs, columns, "")
+	}
+	queue := fmt.Sprintf(d.exact, "queue")
+	results := queue + `, ` + fmt.Sprintf(d.text, "state") + `, count(*), ` + fmt.Sprintf(d.between, "min(since)", d.instant)
+	return d.over(results, jobs, columns, `GROUP BY `+queue+`, state`+limit)
+}
+
 // A collector adds rows to the queues that are not hidden.
 type collector struct {
-	set    *queueset.Set
-	hidden []string
+	set     *queueset.Set
+	hidden  []string
+	names   naming
+	dialect Dialect
 }
 
 func isHidden(queue string, prefixes []string) bool {
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(queue, prefix) })
 }
 
-// each scans every row into a queue's name and dest, and calls add with the queue.
-func (c collector) each(rows pgx.Rows, add func(*exporter.Queue), dest ...any) error {
+// queue returns the named queue. What is written to a hidden one is dropped.
+func (c collector) queue(name string) *exporter.Queue {
+	if isHidden(name, c.hidden) {
+		return &exporter.Queue{}
+	}
+	return c.set.Get(name)
+}
+
+func (c collector) addDeadLetter(row scanner) error {
 	var name string
-	_, err := pgx.ForEachRow(rows, append([]any{&name}, dest...), func() error {
-		if !isHidden(name, c.hidden) {
-			add(c.set.Get(name))
-		}
-		return c.set.Err()
-	})
-	return err
+	if err := row.Scan(&name); err != nil {
+		return err
+	}
+	c.queue(name).DeadLetter = true
+	return c.set.Err()
 }
 
-func (c collector) addDeadLetter(rows pgx.Rows) error {
-	return c.each(rows, func(q *exporter.Queue) { q.DeadLetter = true })
-}
-
-func (c collector) addNames(rows pgx.Rows) error {
-	var paused bool
-	return c.each(rows, func(q *exporter.Queue) { q.Paused = q.Paused || paused }, &paused)
-}
-
-func (c collector) addJobs(rows pgx.Rows) error {
+func (c collector) addName(row scanner) error {
 	var (
+		name   string
+		pauses int64
+	)
+	if err := row.Scan(&name, &pauses); err != nil {
+		return err
+	}
+	q := c.queue(name)
+	q.Paused = q.Paused || pauses > 0
+	return c.set.Err()
+}
+
+func (c collector) addJobs(row scanner) error {
+	var (
+		name    sql.NullString
 		state   string
 		jobs    int64
-		seconds *float64
+		seconds sql.NullFloat64
 	)
-	return c.each(rows, func(q *exporter.Queue) {
-		var age time.Duration
-		if seconds != nil {
-			age = Seconds(*seconds)
-		}
-		switch state {
-		case Ready:
-			q.Jobs, q.Latency = q.Jobs+jobs, max(q.Latency, age)
-			q.LatencyUnknown = q.LatencyUnknown || seconds == nil
-		case Overdue:
-			q.OverdueJobs, q.Overdue = q.OverdueJobs+jobs, max(q.Overdue, age)
-		case Abandoned:
-			q.OverdueJobs += jobs
-		case Running:
-			q.RunningJobs, q.LongestRunning = q.RunningJobs+jobs, max(q.LongestRunning, age)
-		}
-	}, &state, &jobs, &seconds)
+	if err := row.Scan(&name, &state, &jobs, &seconds); err != nil {
+		return err
+	}
+	q, age := c.queue(c.names.of(name.String)), c.dialect.age(seconds.Float64)
+	switch state {
+	case Ready:
+		q.Jobs, q.Latency = q.Jobs+jobs, max(q.Latency, age)
+		q.LatencyUnknown = q.LatencyUnknown || !seconds.Valid
+	case Overdue:
+		q.OverdueJobs, q.Overdue = q.OverdueJobs+jobs, max(q.Overdue, age)
+	case Abandoned:
+		q.OverdueJobs += jobs
+	case Running:
+		q.RunningJobs, q.LongestRunning = q.RunningJobs+jobs, max(q.LongestRunning, age)
+	}
+	return c.set.Err()
 }
 
 // Seconds converts an age, and stops short of the 292 years at which a Duration overflows.

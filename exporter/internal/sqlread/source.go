@@ -4,12 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"strings"
 	"sync/atomic"
 	"time"
-
-	"github.com/jackc/pgx/v5"
 
 	"github.com/spillway/spillway/exporter"
 	"github.com/spillway/spillway/exporter/internal/queueset"
@@ -23,12 +19,16 @@ type System struct {
 	Kind             string
 	URL              string
 	StatementTimeout time.Duration
-	// Schema holds the tables. Empty means the role's search_path.
+	// Portable says that its Plan is written with a Dialect, and so works beyond PostgreSQL.
+	Portable bool
+	// Schema holds the tables. Empty means the role's search_path, or the database in the URL.
 	Schema string
 	// TimeZone is the zone of timestamps that are stored without one; UTC by
-	// default. In a Plan, localtimestamp is the present in that zone.
+	// default. In a Plan, Dialect.Now and PostgreSQL's localtimestamp are the present in that zone.
 	TimeZone string
-	Needs    []Need
+	// UnixTimes says that its times are seconds since 1970.
+	UnixTimes bool
+	Needs     []Need
 	// Plan writes the queries for the needed tables, which it gets by name.
 	Plan func(tables map[string]Table) Plan
 	// Drain is set if its workers can be told to take no more jobs.
@@ -47,19 +47,13 @@ type source struct {
 
 // New returns a Source, which is also an io.Closer. It does not connect.
 func New(system System) (exporter.Source, error) {
-	names := map[string]string{system.Schema: "schema"}
-	for _, need := range system.Needs {
-		names[need.Table] = "table"
-	}
-	for name, key := range names {
-		if len(name) > 63 || strings.ContainsRune(name, 0) {
-			return nil, fmt.Errorf("%s %q is no PostgreSQL name: want at most 63 bytes, none of them NUL", key, name)
-		}
-	}
 	system.TimeZone = cmp.Or(system.TimeZone, "UTC")
-	db, err := Open(system.URL, system.StatementTimeout)
+	db, err := open(system.URL, system.StatementTimeout, system.Portable)
 	if err != nil {
 		return nil, err
+	}
+	if err := db.engine.check(system); err != nil {
+		return nil, errors.Join(err, db.Close())
 	}
 	return &source{System: system, DB: db}, nil
 }
@@ -71,7 +65,7 @@ func (s *source) Close() error {
 }
 
 func (s *source) Read(ctx context.Context) (exporter.Snapshot, error) {
-	return s.read(ctx, queueset.New(nil))
+	return s.read(ctx, nil, func() *queueset.Set { return queueset.New(nil) })
 }
 
 // ReadWatched is Read, but leaves out the unwatched queues if there are too many.
@@ -80,36 +74,55 @@ func (s *source) ReadWatched(ctx context.Context, watched *glob.Selector) (expor
 		return s.Read(ctx)
 	}
 	if at := s.tooManyAt.Load(); at == nil || time.Since(*at) > recountAfter {
-		all := queueset.New(nil)
-		for name := range watched.Named() { // A worker's wildcard may serve one that has had no job.
-			all.Get(name)
-		}
-		snapshot, err := s.read(ctx, all)
+		snapshot, err := s.read(ctx, watched, func() *queueset.Set {
+			all := queueset.New(nil)
+			for name := range watched.Named() { // A worker's wildcard may serve one that has had no job.
+				all.Get(name)
+			}
+			return all
+		})
 		if !errors.Is(err, exporter.ErrTooManyQueues) {
 			return snapshot, err
 		}
 		s.tooManyAt.Store(new(time.Now()))
 	}
-	queues := queueset.New(watched)
-	queues.KeepOnlyWatched()
-	queues.AddNamed()
-	return s.read(ctx, queues)
+	return s.read(ctx, watched, func() *queueset.Set {
+		queues := queueset.New(watched)
+		queues.KeepOnlyWatched()
+		queues.AddNamed()
+		return queues
+	})
 }
 
-func (s *source) read(ctx context.Context, queues *queueset.Set) (snapshot exporter.Snapshot, err error) {
-	err = s.View(ctx, func(tx pgx.Tx) error {
-		tables, err := s.describe(ctx, tx)
-		if err == nil {
-			snapshot, err = s.Plan(tables).run(ctx, tx, queues)
-		}
+func (s *source) read(ctx context.Context, watched *glob.Selector, newSet func() *queueset.Set) (snapshot exporter.Snapshot, err error) {
+	var queues *queueset.Set
+	err = s.withPlan(ctx, watched, func(tx session, p Plan, names naming) (err error) {
+		queues = newSet()
+		snapshot, err = p.run(ctx, tx, names, queues)
 		return err
 	})
 	if err != nil {
 		return snapshot, err
 	}
-	s.ahead.Refresh(ctx, s.lookAhead)
+	s.ahead.Refresh(ctx, func(ctx context.Context) (upcoming.Result, error) { return s.lookAhead(ctx, watched) })
 	if snapshot.Upcoming = s.ahead.List(queues); len(snapshot.Upcoming) > 0 {
 		snapshot.Queues, err = queues.Sorted() // There may be more of them now.
 	}
 	return snapshot, err
+}
+
+// withPlan calls use within a transaction, with the plan for the tables as they are now.
+func (s *source) withPlan(ctx context.Context, watched *glob.Selector, use func(session, Plan, naming) error) error {
+	return s.view(ctx, func(tx session) error {
+		tables, err := s.describe(ctx, tx)
+		if err != nil {
+			return err
+		}
+		p := s.Plan(tables)
+		names, err := p.naming(ctx, tx, watched)
+		if err != nil {
+			return err
+		}
+		return use(tx, p, names)
+	})
 }

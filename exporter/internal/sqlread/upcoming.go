@@ -3,14 +3,14 @@ package sqlread
 import (
 	"cmp"
 	"context"
+	"database/sql"
 	"fmt"
 	"math"
 	"slices"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/spillway/spillway/exporter/internal/upcoming"
+	"github.com/spillway/spillway/internal/base/glob"
 )
 
 // No index can count, so a look-ahead goes through each upcoming job. These bound it.
@@ -31,7 +31,7 @@ type Schedule struct {
 	// Where is true of a job that will run when it is due. It may be empty.
 	Where string
 	// Leading lists the columns that come before Due in the system's index, if it has
-	// any. Each set of their values has a search of its own, which passes over later jobs.
+	// any. In PostgreSQL each set of their values has a search of its own, which passes over later jobs.
 	Leading []string
 	// Values is a query for those sets. It is needed if that index is partial, as they
 	// are otherwise found in it.
@@ -40,13 +40,16 @@ type Schedule struct {
 
 // jobs returns a query for the queue of each upcoming job, and the seconds until it is due.
 func (s Schedule) jobs() string {
-	now := "localtimestamp"
+	d := s.Table.SQL
+	now := d.now
 	if s.Zoned {
-		now = "now()"
+		now = d.instant
 	}
-	search := fmt.Sprintf(`SELECT %[1]s, date_part('epoch', %[2]s - (SELECT %[3]s)) FROM %[4]s
-		WHERE %[2]s > %[3]s AND %[2]s <= %[3]s + %[5]s AND %[6]s`,
-		s.Queue, s.Due, now, s.Table, Interval(upcoming.Horizon), cmp.Or(s.Where, "true"))
+	search := fmt.Sprintf(`SELECT %[1]s, %[2]s FROM %[3]s WHERE %[4]s > %[5]s AND %[4]s <= %[6]s AND %[7]s`,
+		s.Queue, fmt.Sprintf(d.between, `(SELECT `+now+`)`, s.Due), s.Table, s.Due, now, d.Add(now, upcoming.Horizon), cmp.Or(s.Where, "true"))
+	if !d.postgres {
+		s.Leading = nil
+	}
 	values, limit := s.Values, fmt.Sprint(` LIMIT `, jobsPerSearch)
 	// Without an index, to put the nearest first would take a pass over all of them.
 	if s.Table.indexed(append(slices.Clone(s.Leading), s.Due)) {
@@ -65,44 +68,34 @@ func (s Schedule) jobs() string {
 }
 
 // lookAhead counts the upcoming jobs in a transaction of its own.
-func (s *source) lookAhead(ctx context.Context) (found upcoming.Result, err error) {
+func (s *source) lookAhead(ctx context.Context, watched *glob.Selector) (found upcoming.Result, err error) {
 	found.At = time.Now()
-	err = s.View(ctx, func(tx pgx.Tx) error {
-		tables, err := s.describe(ctx, tx)
-		if err == nil {
-			found.Spans, err = s.Plan(tables).spans(ctx, tx)
-		}
+	err = s.withPlan(ctx, watched, func(tx session, p Plan, names naming) (err error) {
+		found.Spans, err = p.spans(ctx, tx, names)
 		return err
 	})
 	return found, err
 }
 
-func (p Plan) spans(ctx context.Context, tx pgx.Tx) (spans []upcoming.Span, err error) {
-	var batch pgx.Batch
-	batch.Queue("SET LOCAL enable_sort = off") // As in run.
-	// Only a plain index scan stops at its limit, and at the horizon, whatever the statistics say.
-	batch.Queue("SET LOCAL enable_seqscan = off")
-	batch.Queue("SET LOCAL enable_bitmapscan = off")
-	batch.Queue(fmt.Sprintf(`
-		SELECT coalesce(nullif(queue, ''), 'default'), count(*), min(wait), max(wait), avg(wait), stddev_pop(wait)
-		FROM (%s) jobs (queue, wait) GROUP BY queue, floor(wait / %g) ORDER BY count(*) DESC LIMIT %d`,
-		p.Scheduled.jobs(), upcoming.Step.Seconds(), maxSpans)).Query(func(rows pgx.Rows) error {
+func (p Plan) spans(ctx context.Context, tx session, names naming) (spans []upcoming.Span, err error) {
+	d := p.dialect()
+	queue := fmt.Sprintf(d.exact, "queue")
+	query := d.over(queue+`, count(*), min(wait), max(wait), avg(wait), `+fmt.Sprintf(d.deviation, "wait"), p.Scheduled.jobs(), `queue, wait`,
+		fmt.Sprintf(`GROUP BY %s, floor(wait / %g) ORDER BY count(*) DESC LIMIT %d`, queue, upcoming.Step.Seconds(), maxSpans))
+	err = tx.run(ctx, append(slices.Clone(d.beforeLookAhead), statement{query, func(row scanner) error {
 		var (
-			queue                        string
+			stored                       sql.NullString
 			jobs                         int64
 			first, last, mean, deviation float64
 		)
-		_, err := pgx.ForEachRow(rows, []any{&queue, &jobs, &first, &last, &mean, &deviation}, func() error {
-			if !isHidden(queue, p.Hidden) {
-				// An even spread reaches this far from its mean. So a few jobs beside a batch hardly widen it.
-				reach := math.Sqrt(3) * deviation
-				from, to := Seconds(max(first, mean-reach)), Seconds(min(last, mean+reach))
-				spans = append(spans, upcoming.Span{Queue: queue, Jobs: float64(jobs), From: from, To: max(from, to)})
-			}
-			return nil
-		})
+		err := row.Scan(&stored, &jobs, &first, &last, &mean, &deviation)
+		if name := names.of(stored.String); !isHidden(name, p.Hidden) {
+			// An even spread reaches this far from its mean. So a few jobs beside a batch hardly widen it.
+			reach := math.Sqrt(3) * deviation
+			from, to := Seconds(max(first, mean-reach)), Seconds(min(last, mean+reach))
+			spans = append(spans, upcoming.Span{Queue: name, Jobs: float64(jobs), From: from, To: max(from, to)})
+		}
 		return err
-	})
-	err = tx.SendBatch(ctx, &batch).Close()
+	}})...)
 	return spans, err
 }

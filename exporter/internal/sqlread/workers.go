@@ -25,7 +25,7 @@ type process struct {
 
 // workers merges the pools of each process. If one process cannot be
 // understood, no sum over them is true, and the workers are unknown.
-func (p Plan) workers(processes []process, queues []string) (workers []exporter.Worker, known bool) {
+func (p Plan) workers(processes []process, queues []string, n naming) (workers []exporter.Worker, known bool) {
 	served := map[Pool][]string{} // A fleet repeats a few lists.
 	for _, proc := range processes {
 		pools, ok := p.Pools(proc.Account)
@@ -42,7 +42,7 @@ func (p Plan) workers(processes []process, queues []string) (workers []exporter.
 			pool.Threads = 0
 			names, ok := served[pool]
 			if !ok {
-				names = pool.serves(queues)
+				names = pool.serves(queues, n)
 				served[pool] = names
 			}
 			if len(pools) > 1 {
@@ -65,7 +65,7 @@ func (p Plan) workers(processes []process, queues []string) (workers []exporter.
 }
 
 // serves returns the pool's queues, or nil for all of them.
-func (p Pool) serves(queues []string) []string {
+func (p Pool) serves(queues []string, n naming) []string {
 	listed := strings.Split(p.Queues, ",")
 	for i := range listed {
 		listed[i] = strings.TrimSpace(listed[i])
@@ -80,12 +80,14 @@ func (p Pool) serves(queues []string) []string {
 	}
 	for _, name := range listed {
 		prefix, wild := strings.CutSuffix(name, "*")
-		if !wild || !p.Prefixes {
+		if wild = wild && p.Prefixes; !wild {
 			names = append(names, name)
+		}
+		if !wild && !n.caseless {
 			continue
 		}
 		for _, q := range queues {
-			if strings.HasPrefix(q, prefix) {
+			if wild && strings.HasPrefix(n.fold(q), n.fold(prefix)) || !wild && q != name && n.fold(q) == n.fold(name) {
 				names = append(names, q)
 			}
 		}

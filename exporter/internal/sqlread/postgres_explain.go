@@ -9,9 +9,9 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-// explain adds the fix to a server's error, and withholds any message that may
+// explainPostgres adds the fix to a server's error, and withholds any message that may
 // quote a row, such as that of a failed cast.
-func explain(err error, timeout time.Duration) error {
+func explainPostgres(err error, timeout time.Duration) error {
 	pg, ok := errors.AsType[*pgconn.PgError](err)
 	if !ok {
 		return err
@@ -23,7 +23,7 @@ func explain(err error, timeout time.Duration) error {
 	case pg.Code == "42501":
 		return fmt.Errorf("%w: grant this role USAGE on the schema and SELECT on the job tables", err)
 	case pg.Code == "57014":
-		return fmt.Errorf("%w: it had %s, by statement_timeout or the scrape's own timeout; a lock or a large table may hold it up", err, timeout.Round(time.Millisecond))
+		return timedOut(err, timeout)
 	case pg.Code == "22012", slices.Contains([]string{"08", "0A", "21", "25", "3F", "40", "42", "53", "55", "57"}, class):
 		return err // These speak of the statement or the server, not of data.
 	case class == "22":
