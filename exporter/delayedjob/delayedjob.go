@@ -44,17 +44,8 @@ func New(cfg Config) (exporter.Source, error) {
 
 // plan reads the table once, as the gem's one index helps only with the jobs that are not due yet.
 func plan(jobs sqlread.Table, maxRunTime time.Duration) sqlread.Plan {
-	sql := jobs.SQL
-	held := `locked_at >= (SELECT ` + sql.Ago(maxRunTime) + `)`
-	scheduled := sqlread.Schedule{
-		Table: jobs, Queue: "queue", Due: "run_at",
-		Where: `failed_at IS NULL AND (` + held + `) IS NOT TRUE`, Leading: []string{"priority"},
-	}
-	return sqlread.Plan{Scheduled: scheduled, Jobs: []string{`
-		SELECT queue,
-			CASE WHEN ` + held + ` THEN ` + sqlread.Running + `
-				WHEN run_at <= (SELECT ` + sql.Now() + `) THEN ` + sqlread.Ready + ` ELSE ` + sqlread.Idle + ` END,
-			CASE WHEN ` + held + ` THEN locked_at ELSE ` + sql.Latest("run_at", "created_at", sql.Add("locked_at", maxRunTime)) + ` END
-		FROM ` + jobs.String() + ` WHERE failed_at IS NULL`,
-	}}
+	return sqlread.Lease{
+		Table: jobs, Queue: "queue", Created: "created_at", Due: "run_at", Taken: "locked_at", For: maxRunTime,
+		Where: `failed_at IS NULL`, Leading: []string{"priority"},
+	}.Plan()
 }

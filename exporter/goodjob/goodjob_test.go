@@ -21,8 +21,8 @@ func kind() sqltest.Kind {
 		New: func(url, schema string) (exporter.Source, error) {
 			return goodjob.New(goodjob.Config{URL: url, Schema: schema})
 		},
-		Install: sqltest.Script(layout),
-		Table:   "good_jobs",
+		Layout: layout,
+		Table:  "good_jobs",
 		Load: `INSERT INTO good_job_processes
 			SELECT ` + process + `, now(), '{"schedulers": [{"queues": "*", "max_threads": 5, "active_threads": 0}]}'
 			FROM seed WHERE state = 'running' ON CONFLICT DO NOTHING;

@@ -20,8 +20,8 @@ func kind() sqltest.Kind {
 		New: func(url, schema string) (exporter.Source, error) {
 			return oban.New(oban.Config{URL: url, Schema: schema})
 		},
-		Install: sqltest.Script(layout),
-		Table:   "oban_jobs",
+		Layout: layout,
+		Table:  "oban_jobs",
 		Load: `INSERT INTO oban_jobs (queue, state, args, attempt, inserted_at, scheduled_at, attempted_at)
 			SELECT queue, CASE state WHEN 'ready' THEN 'available' WHEN 'retry' THEN 'retryable' WHEN 'running' THEN 'executing'
 				WHEN 'finished' THEN 'completed' ELSE state END::oban_job_state,

@@ -32,9 +32,9 @@ func kind() sqltest.Kind {
 		New: func(url, _ string) (exporter.Source, error) {
 			return sqlquery.New(sqlquery.Config{URL: url, Query: query})
 		},
-		Install: sqltest.Script(`
+		Layout: `
 			CREATE TABLE tasks (queue text, args jsonb, created_at timestamptz, run_at timestamptz, started_at timestamptz, finished_at timestamptz);
-			CREATE INDEX ON tasks (run_at) WHERE finished_at IS NULL`),
+			CREATE INDEX ON tasks (run_at) WHERE finished_at IS NULL`,
 		Table: "tasks",
 		Load: `INSERT INTO tasks
 			SELECT queue, payload, created, due, started, CASE WHEN state IN ('finished', 'discarded') THEN due END FROM seed`,
@@ -108,7 +108,7 @@ func badQueries(t *testing.T, db *sqltest.DB, _ exporter.Source) {
 	db.Add("mail", "ready", time.Minute, time.Minute)
 	db.Exec(`CREATE FUNCTION wipe() RETURNS int LANGUAGE sql AS 'DELETE FROM tasks RETURNING 1';
 		CREATE FUNCTION shout(jsonb) RETURNS int LANGUAGE plpgsql AS $$ BEGIN RAISE '%', $1; END $$`)
-	for query, cause := range map[string]string{
+	failing(t, db, map[string]string{
 		`SELECT 'a' queue, 1 jobs WHERE false`:                                              "no column latency",
 		`SELECT 'a' queue, count(*), 1 latency`:                                             `unknown column "count"`,
 		`SELECT 'a' queue, 1 jobs, 1 jobs, 1 latency`:                                       "column jobs twice",
@@ -134,12 +134,7 @@ func badQueries(t *testing.T, db *sqltest.DB, _ exporter.Source) {
 		`SELECT queue, 1 jobs, 0 latency FROM tasks FOR UPDATE`:                             "read-only transaction",
 		`DELETE FROM tasks RETURNING queue, 1 jobs, 0 latency`:                              "must be a single SELECT",
 		`SELECT 'a' queue, 1 jobs, 0 latency; COMMIT; DELETE FROM tasks`:                    "must be a single SELECT",
-	} {
-		t.Run(cause, func(t *testing.T) { sourcetest.Fails(t, open(t, sqlquery.Config{URL: db.URL, Query: query}), cause) })
-	}
-	if n := db.Text("SELECT count(*) FROM tasks"); n != "1" {
-		t.Errorf("%s jobs are left, want 1", n)
-	}
+	})
 }
 
 func lockedTable(t *testing.T, db *sqltest.DB, src exporter.Source) {

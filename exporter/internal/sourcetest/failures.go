@@ -11,16 +11,17 @@ import (
 )
 
 func failureCases() []testCase {
+	hasServer := func(h Harness) bool { return h.At != nil }
 	return []testCase{
-		{"an unreachable server is an error", always, func(c check) {
+		{"an unreachable server is an error", hasServer, func(c check) {
 			Fails(c.t, Closing(c.t, c.At(testenv.FreeAddr(c.t))), "refused")
 		}},
-		{"a read ends at its deadline", always, func(c check) {
+		{"a read ends at its deadline", hasServer, func(c check) {
 			ctx, cancel := context.WithTimeout(c.t.Context(), 100*time.Millisecond)
 			defer cancel()
 			c.readSilentServer(ctx)
 		}},
-		{"a read ends when it is cancelled", always, func(c check) {
+		{"a read ends when it is cancelled", hasServer, func(c check) {
 			ctx, cancel := context.WithCancel(c.t.Context())
 			defer time.AfterFunc(100*time.Millisecond, cancel).Stop()
 			defer cancel()

@@ -21,7 +21,7 @@ const (
 )
 
 // A Harness drives one job system that starts out installed and empty. Source,
-// Ready and At are required. A function that is nil does not apply to the kind,
+// Ready and, for a server, At are required. A function that is nil does not apply to the kind,
 // and its cases are left out. The functions fail the test by themselves. The
 // suite closes every source that it is given.
 type Harness struct {

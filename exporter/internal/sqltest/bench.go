@@ -1,6 +1,7 @@
 package sqltest
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -25,10 +26,10 @@ func Benchmark(b *testing.B, kind Kind, done string) {
 	db := Install(b, pg, kind).NewDB(b)
 	db.Exec(`ALTER SYSTEM SET autovacuum = off`)
 	db.Exec(`SELECT pg_reload_conf(); CREATE UNLOGGED TABLE yardstick AS SELECT i FROM generate_series(1, 1000000) i`)
-	db.addMany(1_000_000, `SELECT 'q' || i % 10, $1::text, age, age FROM (SELECT interval '1 day' - i * interval '50ms') ago (age)`, done)
+	db.add(spread(1_000_000, done, day, 50_000*time.Second))
 	db.Exec("VACUUM")
-	db.addMany(50, `SELECT 'q' || i % 10, 'running', interval '1 hour', interval '1s'`)
-	db.addMany(benchReady, `SELECT 'q' || i % 10, 'ready', age, age FROM (SELECT interval '1 hour' - i * interval '10ms') ago (age)`)
+	db.add(batch{jobs: 50, queue: "q", queues: 10, state: "running", created: time.Now().Add(-time.Hour), due: time.Now()})
+	db.add(spread(benchReady, "ready", time.Hour, 1000*time.Second))
 	db.Exec("ANALYZE")
 	db.Exec("CHECKPOINT; SET max_parallel_workers_per_gather = 0; SET jit = off")
 
@@ -56,6 +57,33 @@ func Benchmark(b *testing.B, kind Kind, done string) {
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(median(reads)*1000, "ms/read")
 	b.ReportMetric(median(reads)/median(passes), "passes/read")
+}
+
+// spread returns jobs in ten queues, of which the first has the given age.
+func spread(jobs int, state string, age, over time.Duration) batch {
+	first := time.Now().Add(-age)
+	return batch{jobs: jobs, queue: "q", queues: 10, state: state, created: first, due: first, over: over}
+}
+
+// BenchmarkBacklog times a read of ten waiting jobs and one of a million, in MySQL and in SQLite.
+func BenchmarkBacklog(b *testing.B, kind Kind) {
+	run := func(b *testing.B, engine Engine) {
+		db := InstallOn(b, engine, kind).NewDB(b)
+		for _, jobs := range []int{10, 100_000, 1_000_000} {
+			db.add(spread(jobs-db.jobs, "ready", time.Hour, time.Minute))
+			engine.analyze(db)
+			b.Run(fmt.Sprint(jobs), func(b *testing.B) {
+				src := db.Open(db.URL, "")
+				for b.Loop() {
+					if got := sourcetest.Queue(sourcetest.Read(b, src), "q0").Jobs; got != int64(jobs/10) {
+						b.Fatalf("read %d jobs in one of ten queues", got)
+					}
+				}
+			})
+		}
+	}
+	b.Run("MySQL", func(b *testing.B) { run(b, StartMySQL(b)) })
+	b.Run("SQLite", func(b *testing.B) { run(b, SQLite{}) })
 }
 
 func median(times []time.Duration) float64 {

@@ -1,11 +1,12 @@
 package sqltest
 
 import (
+	"bytes"
+	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
-
-	"github.com/jackc/pgx/v5"
 
 	"github.com/spillway/spillway/exporter"
 	"github.com/spillway/spillway/exporter/internal/sourcetest"
@@ -13,21 +14,18 @@ import (
 
 const day = 24 * time.Hour
 
-// Contract runs the suite of all sources, and what holds for all in PostgreSQL.
+// Contract runs the suite of all sources, and what holds for all in a database.
 func (s *Server) Contract(t *testing.T) {
 	sourcetest.Run(t, func(t *testing.T) sourcetest.Harness { return s.NewDB(t).harness() })
 
-	s.Run(t, "through a transaction pooler", throughPooler)
-	s.Run(t, "row-level security is an error", func(t *testing.T, db *DB, _ exporter.Source) {
-		db.Add("mail", "ready", time.Minute, time.Minute)
-		db.Grant()
-		db.Exec("ALTER TABLE " + db.Schema + "." + db.Table + " ENABLE ROW LEVEL SECURITY")
-		sourcetest.Fails(t, db.Open(db.Reader(), ""), "BYPASSRLS")
-	})
+	s.Engine.contract(t, s)
 	s.Run(t, "a table that goes missing is an error", func(t *testing.T, db *DB, src exporter.Source) {
 		db.Want(src)
-		db.Exec("DROP TABLE " + db.Schema + "." + db.Table + " CASCADE")
-		sourcetest.Fails(t, src, db.Table+`" does not exist`)
+		db.Exec("DROP TABLE " + db.table() + " CASCADE")
+		sourcetest.Fails(t, src, db.Table)
+		if !db.OwnQuery {
+			sourcetest.Fails(t, src, "does not exist")
+		}
 	})
 	if s.ListsIdle {
 		s.Run(t, "an idle queue is listed", func(t *testing.T, db *DB, src exporter.Source) {
@@ -39,10 +37,9 @@ func (s *Server) Contract(t *testing.T) {
 		})
 	}
 	if !s.OwnQuery {
-		s.Run(t, "a schema's name stays text", oddSchema)
 		s.Run(t, "a cancelled job is not upcoming", cancelledIsNotUpcoming)
 		s.Run(t, "a table of the same name is told apart", func(t *testing.T, db *DB, src exporter.Source) {
-			table := db.Schema + "." + db.Table
+			table := db.table()
 			db.Exec("DROP TABLE " + table + " CASCADE; CREATE TABLE " + table + " (id int)")
 			sourcetest.Fails(t, src, "has no column")
 		})
@@ -55,14 +52,6 @@ func (s *Server) Run(t *testing.T, name string, test func(*testing.T, *DB, expor
 		db := s.NewDB(t)
 		test(t, db, db.Open(db.URL, ""))
 	})
-}
-
-func oddSchema(t *testing.T, db *DB, src exporter.Source) {
-	const name = `My "jobs".$1 %s'; --`
-	db.Add("mail", "ready", time.Minute, time.Minute)
-	db.Exec("ALTER SCHEMA " + db.Schema + " RENAME TO " + pgx.Identifier{name}.Sanitize())
-	db.Want(db.Open(db.URL, name), exporter.Queue{Name: "mail", Jobs: 1, Latency: time.Minute})
-	sourcetest.Fails(t, src, `in schema "`+name+`"`)
 }
 
 func (db *DB) harness() sourcetest.Harness {
@@ -78,18 +67,7 @@ func (db *DB) harness() sourcetest.Harness {
 		Finished:  func(queue string) { db.Add(queue, "finished", time.Hour, time.Hour) },
 		Discarded: func(queue string) { db.Add(queue, "discarded", time.Hour, time.Hour) },
 		ManyQueues: func(n int) {
-			db.addMany(n, `SELECT 'q' || i, 'ready', interval '1s', interval '1s'`)
-		},
-		Dump: func() string { return db.Text(`schema_to_xml($1, true, false, '')`, db.Schema) },
-		ReadOnly: func() exporter.Source {
-			db.Grant()
-			return db.Open(db.Reader(), "")
-		},
-		Denied: func() (exporter.Source, string) { return db.Open(db.Reader(), ""), "permission denied" },
-		At: func(addr string) exporter.Source {
-			u := parse(db.t, db.URL)
-			u.Host = addr
-			return db.Open(u.String(), "")
+			db.add(batch{jobs: n, queue: "q", queues: n, state: "ready", created: db.Began, due: db.Began})
 		},
 	}
 	if db.Stages {
@@ -110,14 +88,76 @@ func (db *DB) harness() sourcetest.Harness {
 	if !db.OwnQuery {
 		h.WrongKind, h.Schedule = db.wrongKind, db.Schedule
 	}
+	db.Engine.complete(db, &h)
 	return h
 }
 
-func (db *DB) wrongKind() (exporter.Source, string) {
-	kind, table := "oban", "oban_jobs (inserted_at timestamp)"
-	if db.Table == "oban_jobs" {
-		kind, table = "river", "river_job (finalized_at timestamptz)"
+// InPostgres says whether the engine is PostgreSQL.
+func (s *Server) InPostgres() bool { return inPostgres(s.Engine) }
+
+// table returns the table of ready jobs, for SQL.
+func (db *DB) table() string {
+	if inPostgres(db.Engine) {
+		return db.Schema + "." + db.Table
 	}
-	db.Exec("DROP SCHEMA " + db.Schema + " CASCADE; CREATE SCHEMA IF NOT EXISTS public; CREATE TABLE public." + table)
+	return db.Table
+}
+
+func (db *DB) wrongKind() (exporter.Source, string) {
+	kind, table := "delayed_job", "delayed_jobs (run_at timestamp)"
+	if db.Table == "delayed_jobs" {
+		kind, table = "laravel", "jobs (available_at int)"
+	}
+	db.Exec("DROP TABLE " + db.Table + "; CREATE TABLE " + table)
 	return db.Open(db.URL, ""), "has jobs of kind " + kind
+}
+
+// at returns the URL with another host and port.
+func (db *DB) at(addr string) string {
+	u := parse(db.t, db.URL)
+	u.Host = addr
+	return u.String()
+}
+
+// dump returns the rows of the tables that a query names.
+func (db *DB) dump(tables string) string {
+	var all []string
+	for _, table := range db.rows(tables) {
+		all = append(append(all, table), db.rows("SELECT * FROM "+table)...)
+	}
+	return strings.Join(all, "\n")
+}
+
+func (db *DB) rows(query string) (all []string) {
+	rows, err := db.conn.QueryContext(db.t.Context(), query)
+	if err != nil {
+		db.t.Fatal(err)
+	}
+	defer func() { _ = rows.Close() }()
+	columns, _ := rows.Columns() // Scan fails if this does.
+	for rows.Next() {
+		values, dest := make([][]byte, len(columns)), []any{}
+		for i := range values {
+			dest = append(dest, &values[i])
+		}
+		if err := rows.Scan(dest...); err != nil {
+			db.t.Fatal(err)
+		}
+		all = append(all, string(bytes.Join(values, []byte(","))))
+	}
+	return all
+}
+
+// Scales runs the built binary on a source with these settings beside its url. empty is SQL that removes all jobs.
+func (s *Server) Scales(t *testing.T, settings, empty string) {
+	db := s.NewDB(t)
+	scaling, url := sourcetest.Scaling{Fill: db.harness().Backlog, Empty: func() { db.Exec(empty) }}, db.URL
+	if host := parse(t, url).Host; host != "" {
+		link := sourcetest.NewLink(t, host)
+		url, scaling.Cut = db.at(link.Addr), link.Cut
+	} else {
+		url, scaling.Cut = mount(t, url)
+	}
+	scaling.Source = fmt.Sprintf(`{%s, url: %q}`, settings, url)
+	sourcetest.Scales(t, scaling)
 }

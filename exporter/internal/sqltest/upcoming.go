@@ -13,7 +13,7 @@ import (
 // Schedule stores n jobs that fall due evenly over a time, from first on.
 func (db *DB) Schedule(queue string, n int, first time.Time, over time.Duration) {
 	db.t.Helper()
-	db.addMany(n, `SELECT $1::text, 'scheduled', interval '1 day', now() - $2::timestamptz - $3::interval * (i - 1) / $4::int`, queue, first, over, n)
+	db.add(batch{jobs: n, queue: queue, state: "scheduled", created: time.Now().Add(-day), due: first, over: over})
 }
 
 // WantUpcoming requires that just these queues have upcoming jobs. They are in order of name.
