@@ -132,9 +132,11 @@ func (k Kind) countTrips(t *testing.T, r *testenv.Redis, scheme, addr string) {
 	h := k.Jobs(t, r)
 	for i := range queues {
 		name := fmt.Sprint("queue", i)
-		h.Running(name, time.Minute)
-		h.Ready(name, time.Minute)
-		h.Overdue(name, time.Minute)
+		for _, add := range []func(string, time.Duration){h.Running, h.Ready, h.Overdue} {
+			if add != nil {
+				add(name, time.Minute)
+			}
+		}
 	}
 	relay := startRelay(t, addr)
 	src := k.Open(t, scheme+"://"+relay.addr, true)

@@ -1,12 +1,9 @@
 package redistest
 
 import (
-	"crypto/x509"
-	"encoding/pem"
 	"fmt"
 	"io"
 	"net"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -23,14 +20,7 @@ import (
 
 // startTLS starts a Redis that also listens at addr, with a self-signed certificate.
 func startTLS(t *testing.T) (r *testenv.Redis, addr string) {
-	donor := httptest.NewTLSServer(nil) // Its certificate is one that no system trusts.
-	donor.Close()
-	key, err := x509.MarshalPKCS8PrivateKey(donor.TLS.Certificates[0].PrivateKey)
-	if err != nil {
-		t.Fatal(err)
-	}
-	file := write(t, "redis.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: donor.Certificate().Raw}))+
-		string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
+	file := sourcetest.SelfSigned(t)
 	addr = testenv.FreeAddr(t)
 	return testenv.StartRedis(t, "--tls-port", port(addr), "--tls-cert-file", file, "--tls-key-file", file, "--tls-auth-clients", "no"), addr
 }

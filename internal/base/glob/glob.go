@@ -63,6 +63,9 @@ func compile(globs []string) *regexp.Regexp {
 	return regexp.MustCompile(`(?s)^(?:` + strings.Join(parts, "|") + `)$`)
 }
 
+// Targets returns how many targets have been added.
+func (s *Selector) Targets() int { return len(s.excludes) }
+
 // Named yields the queues that a target names in full.
 func (s *Selector) Named() iter.Seq[string] { return maps.Keys(s.named) }
 

@@ -16,6 +16,9 @@ type Source struct {
 	Defaults func(setting.Section, setting.Env) (setting.Section, error)
 	// InRedis says that its settings url and insecure_skip_verify name a Redis.
 	InRedis bool
+	// RedisURL is for a kind that is in a Redis only with some settings. It returns that
+	// Redis's URL as the state store takes it, or "". Where there is one, InRedis holds.
+	RedisURL func(setting.Section) string
 	// Limiters says that it reports limiters, and no queues.
 	Limiters bool
 	// SlotsPerQueue says that a worker has slots of its own for each queue.

@@ -192,7 +192,9 @@ func (s Source) Redis() (conn store.Config, ok bool, err error) {
 	if err := errors.Join(urlErr, insecureErr); err != nil {
 		return conn, false, err
 	}
-	conn.URL = url
+	if conn.URL = url; s.RedisURL != nil {
+		conn.URL = s.RedisURL(s.Settings)
+	}
 	if insecure != "" {
 		conn.InsecureSkipVerify, err = setting.Bool("insecure_skip_verify", insecure)
 	}

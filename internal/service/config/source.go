@@ -36,11 +36,14 @@ func (c *Config) parseSource(e setting.Entry) (Source, error) {
 // source adds its kind's description and defaults. Making it reports an unknown kind.
 func (c *Config) source(name string, p Part) (s Source, err error) {
 	s = Source{Name: name, Part: p, Source: c.kinds.Sources[p.Kind].Source}
-	if s.InRedis {
-		s.Settings = redisDefaults(s.Settings, c.env)
-	}
 	if s.Defaults != nil {
 		s.Settings, err = s.Defaults(s.Settings, c.env)
+	}
+	if s.RedisURL != nil {
+		s.InRedis = s.RedisURL(s.Settings) != ""
+	}
+	if s.InRedis {
+		s.Settings = redisDefaults(s.Settings, c.env)
 	}
 	return s, err
 }

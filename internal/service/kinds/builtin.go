@@ -2,11 +2,13 @@ package kinds
 
 import (
 	"github.com/spillway/spillway/exporter/bullmq"
+	"github.com/spillway/spillway/exporter/celery"
 	"github.com/spillway/spillway/exporter/delayedjob"
 	"github.com/spillway/spillway/exporter/goodjob"
 	"github.com/spillway/spillway/exporter/oban"
 	"github.com/spillway/spillway/exporter/overload/report"
 	"github.com/spillway/spillway/exporter/pgboss"
+	"github.com/spillway/spillway/exporter/rabbitmq"
 	"github.com/spillway/spillway/exporter/river"
 	"github.com/spillway/spillway/exporter/rq"
 	"github.com/spillway/spillway/exporter/sidekiq"
@@ -32,6 +34,8 @@ func Builtin() Set {
 			"sidekiq":     source(sidekiq.New, sidekiq.Kind()),
 			"rq":          source(rq.New, rq.Kind()),
 			"bullmq":      source(bullmq.New, bullmq.Kind()),
+			"celery":      source(celery.New, celery.Kind()),
+			"rabbitmq":    source(rabbitmq.New, rabbitmq.Kind()),
 			"delayed_job": source(delayedjob.New, kind.Source{}),
 			"river":       source(river.New, river.Kind()),
 			"pg_boss":     source(pgboss.New, pgboss.Kind()),

@@ -1,0 +1,23 @@
+package celery
+
+import (
+	"github.com/spillway/spillway/internal/base/kind"
+	"github.com/spillway/spillway/internal/base/setting"
+)
+
+// Kind describes this kind of source to Spillway's own commands.
+func Kind() kind.Source {
+	return kind.Source{Defaults: defaultURL, RedisURL: inRedis, BlindToRunningJobs: func(setting.Section) string {
+		return "Celery's broker does not record which tasks are running"
+	}}
+}
+
+func defaultURL(s setting.Section, env setting.Env) (setting.Section, error) {
+	return s.WithDefault("url", env.First("CELERY_BROKER_URL")), nil
+}
+
+func inRedis(s setting.Section) string {
+	// New reports a wrong URL.
+	url, _ := redisURL(Config{URL: kind.Text(s, "url"), MasterName: kind.Text(s, "master_name"), SentinelPassword: kind.Text(s, "sentinel_password")})
+	return url
+}
