@@ -65,7 +65,7 @@ func (q *queue) count() (counts, error) {
 	case q.Type == "stream":
 		return counts{}, errors.New("it is a stream, which keeps the messages that have been read")
 	case q.State == "":
-		return counts{}, errors.New("it did not answer")
+		return counts{}, errors.New("it did not answer, so its node may be down")
 	case !slices.Contains([]string{"running", "idle", "flow", "syncing"}, q.State):
 		return counts{}, fmt.Errorf("its state is %.20q", q.State)
 	case quorum && (q.Leader.value == "" || 2*len(q.Online.value) <= len(q.Members.value)):

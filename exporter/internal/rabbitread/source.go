@@ -136,7 +136,7 @@ func (s *Source) ask(ctx context.Context, n *node) ([]*queue, error) {
 }
 
 // join also returns a queue that is only in the statistics. That list has every
-// queue that is declared, and the other may leave out one that does not answer.
+// queue that is declared, and the other leaves out those on a node that is down.
 func join(states []state, stats []statistics) (queues []*queue, byName map[string]*queue) {
 	byName = make(map[string]*queue, len(states))
 	get := func(id identity) *queue {

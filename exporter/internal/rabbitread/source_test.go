@@ -65,6 +65,11 @@ func TestQueuesThatCannotBeCounted(t *testing.T) {
 	}
 }
 
+// When a node is killed, its queues leave the list of counts, and their statistics stay.
+func TestAQueueOnALostNodeIsNotEmpty(t *testing.T) {
+	sourcetest.Fails(t, serve(t, answering("[]", `[{"name":"mail",`+zeros+`}]`)), "did not answer")
+}
+
 func TestStatisticsThatLag(t *testing.T) {
 	const old = `[{"name":"mail","messages_ready":7,"messages_unacknowledged":0,"head_message_timestamp":1700000000}]`
 	for state, jobs := range map[string]int64{
