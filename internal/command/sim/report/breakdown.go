@@ -104,7 +104,7 @@ func (r Report) byPool() grid {
 			}
 			g.Rows = append(g.Rows, []string{
 				p.Name, tuned(result.Policy, tuning), onTime(o), promise, brief(o.Wait(0.95)), strconv.Itoa(o.PeakWorkers()),
-				fmt.Sprintf("%.2f", o.WorkerHours), fmt.Sprintf("%.2f", o.MonthlyCost()), strconv.Itoa(o.Changes),
+				hours(o.WorkerHours), money(o.MonthlyCost()), strconv.Itoa(o.Changes),
 			})
 			if o.HeldByBudget > 0 {
 				g.Notes = append(g.Notes, fmt.Sprintf("Under %s, a budget kept %s from growing for %s.", result.Policy, p.Name, brief(o.HeldByBudget)))

@@ -17,7 +17,7 @@ func (r Report) winner() string {
 	}
 	o := r.Options
 	best := o.Winner(r.Results)
-	name, figures := tuned(best.Policy, best.Tuning), fmt.Sprintf("%s on time for %.2f a month", onTime(best.Total), best.Total.MonthlyCost())
+	name, figures := tuned(best.Policy, best.Tuning), fmt.Sprintf("%s on time for %s a month", onTime(best.Total), money(best.Total.MonthlyCost()))
 	promise, among := "the promise", "policy"
 	if len(o.AllPools()) > 1 {
 		promise = "every pool's promise"
@@ -52,7 +52,7 @@ func (r Report) levels() grid {
 	for _, l := range r.Levels {
 		row := []string{levelName(l), "too short to tell", "-", "-", "-"}
 		if l.Verdict != sim.TooShort {
-			row = []string{row[0], "kept", onTime(l.Result.Total), fmt.Sprintf("%.2f", l.Result.Total.MonthlyCost()), r.changes(l)}
+			row = []string{row[0], "kept", onTime(l.Result.Total), money(l.Result.Total.MonthlyCost()), r.changes(l)}
 		}
 		if l.Verdict == sim.Unreached {
 			row[1] = "out of reach"

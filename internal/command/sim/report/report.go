@@ -36,7 +36,7 @@ type grid struct {
 // Table writes one line for each policy, summed over the loads. The pools, the queues and the recommendation follow.
 func (r Report) Table(w io.Writer) error {
 	tw := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	for _, line := range r.setting() {
+	for _, line := range append(r.setting(), r.notes()...) {
 		fmt.Fprintln(tw, line)
 	}
 	policies := grid{Headings: r.headings()}
@@ -83,12 +83,12 @@ func (r Report) setting() []string {
 	var threadHours float64
 	o := r.Options
 	for _, l := range r.Loads {
-		names, jobs, length = append(names, l.Name), jobs+l.Jobs(), length+l.Length()
+		names, jobs, length = append(names, titleOf(l)), jobs+l.Jobs(), length+l.Length()
 		threadHours += float64(l.Jobs()) * l.MeanDuration(o.JobDuration).Hours()
 	}
-	work, pools := fmt.Sprintf("%.2f thread-hours", threadHours), o.AllPools()
+	work, pools := hours(threadHours)+" thread-hours", o.AllPools()
 	if len(pools) == 1 {
-		work = fmt.Sprintf("%.2f worker-hours", threadHours/float64(pools[0].Concurrency))
+		work = hours(threadHours/float64(pools[0].Concurrency)) + " worker-hours"
 	}
 	lines := []string{fmt.Sprintf("Load: %s; %d %s in %s, which is %s of work.", strings.Join(names, ", "), jobs, r.words("jobs", "requests"), brief(length), work)}
 	if r.namesQueues() {
@@ -106,11 +106,11 @@ func (r Report) setting() []string {
 	}
 	for _, result := range r.Results {
 		if drainTimeout > 0 && sim.IsSpillway(result.Policy) {
-			lines = append(lines, fmt.Sprintf("Draining: for up to %s. Of the worker-hours of %s, %.2f go to quiet workers, at a cost of %.2f.",
-				brief(drainTimeout), result.Policy, result.Total.DrainHours, result.Total.DrainCost))
+			lines = append(lines, fmt.Sprintf("Draining: for up to %s. Of the worker-hours of %s, %s go to quiet workers, at a cost of %s.",
+				brief(drainTimeout), result.Policy, hours(result.Total.DrainHours), money(result.Total.DrainCost)))
 		}
 	}
-	return append(append(lines, r.budgetLines()...), r.notes()...)
+	return append(lines, r.budgetLines()...)
 }
 
 func (r Report) onePoolLines(p sim.Pool) []string {
@@ -143,7 +143,7 @@ func (r Report) words(forQueue, forWeb string) string {
 func (r Report) headings() []string {
 	return []string{
 		"Policy", r.words("Late", "Late or refused"), r.words("p95 wait", "p95 latency"), "Worker-hours",
-		r.costHeading(), "Changes", "Per hour", r.words("Jobs cut off", "Refused"),
+		r.costHeading(), "Changes", "Changes per hour", r.words("Jobs cut off", "Refused"),
 	}
 }
 
@@ -165,16 +165,8 @@ func tuned(policy, tuning string) string {
 
 func (r Report) cells(result sim.Result, o *world.Outcome) []string {
 	return []string{
-		tuned(result.Policy, result.Tuning), fmt.Sprintf("%.1f%%", 100*o.LateRatio()), brief(o.Wait(0.95)),
-		fmt.Sprintf("%.2f", o.WorkerHours), fmt.Sprintf("%.2f", o.Cost),
-		fmt.Sprint(o.Changes), fmt.Sprintf("%.0f", o.ChangesPerHour()), r.words(fmt.Sprint(o.Interrupted), fmt.Sprint(o.Refused)),
+		tuned(result.Policy, result.Tuning), lateShare(o.LateRatio()), brief(o.Wait(0.95)),
+		hours(o.WorkerHours), money(o.Cost),
+		fmt.Sprint(o.Changes), significant(o.ChangesPerHour(), 0, 2), r.words(fmt.Sprint(o.Interrupted), fmt.Sprint(o.Refused)),
 	}
-}
-
-// brief writes a duration with no more digits than a reader needs.
-func brief(d time.Duration) string {
-	if d < time.Minute {
-		return fmt.Sprintf("%.3gs", d.Round(10*time.Millisecond).Seconds())
-	}
-	return withoutZeros(d.Round(time.Second))
 }
