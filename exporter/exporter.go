@@ -24,6 +24,8 @@ type Exporter struct {
 	readers  []*reader
 	families families
 	models   models
+	// traffic may be nil.
+	traffic func(sizing.Traffic)
 }
 
 // New returns an Exporter. A target whose source is not given is left out.
@@ -47,6 +49,7 @@ func New(sources map[string]Source, targets []Target, logger *slog.Logger, now f
 // Configure makes the Exporter size its targets too. It must come before the first
 // read. Like Observe, Checkpoint and Restore, it is for Spillway's own commands.
 func (e *Exporter) Configure(cfg sizing.Config) {
+	e.traffic = cfg.Traffic
 	for _, r := range e.readers {
 		r.lifetime, r.pollInterval, r.settings = cfg.Lifetime, cfg.PollInterval, cfg.Sources[r.name]
 		r.census.configure(r.settings, cfg)
@@ -72,6 +75,9 @@ func (e *Exporter) Observe(ctx context.Context) (prometheus.Collector, map[strin
 		for i, res := range results {
 			e.models.feed(e.readers[i].census.pools, res, e.readers[i].census.count)
 			e.models.feedWeb(res, e.readers[i].census.count)
+			if pools := e.readers[i].census.pools; e.traffic != nil && len(pools) > 0 {
+				e.traffic(e.models.traffic(pools, res))
+			}
 		}
 	}
 	return e.publish(results)

@@ -112,3 +112,14 @@ func (g group) remember(backlogs []backlog, seconds float64) map[string]queueSta
 	}
 	return states
 }
+
+// TimeBacklogs adds the job time of each queue whose backlog is showing it, by the queue's name.
+func (m Model) TimeBacklogs(jobSeconds map[string]float64) {
+	for _, g := range m.Groups {
+		for name, q := range g.Queues {
+			if q.Flow.Last.Timed && len(q.JobTime.Samples) > backlogSamples/2 {
+				jobSeconds[name], _ = q.JobTime.seconds()
+			}
+		}
+	}
+}

@@ -14,7 +14,9 @@ type Config struct {
 	// PollInterval is the time between two calls of Observe.
 	PollInterval time.Duration
 	// Count returns the workers that a target's provider is set to run.
-	Count   func(target string) (workers int, known bool)
+	Count func(target string) (workers int, known bool)
+	// Traffic, if set, is given what each call of Observe shows of each source whose queues a target watches.
+	Traffic func(Traffic)
 	Sources map[string]Source
 	Targets map[string]Target
 }

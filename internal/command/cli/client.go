@@ -18,11 +18,12 @@ import (
 
 // A client calls a running Spillway.
 type client struct {
-	base string
+	// flag is the one that gave the address.
+	base, flag string
 }
 
 func defineClient(cmd *kingpin.CmdClause, p *program) *client {
-	c := &client{}
+	c := &client{flag: "--url"}
 	local := "http://127.0.0.1:" + p.Env.First("PORT").Or(defaultPort).Text
 	cmd.Flag("url", "Address of a running Spillway. ($SPILLWAY_URL)").PlaceHolder(local).
 		Default(p.Env.First("SPILLWAY_URL").Or(local).Text).StringVar(&c.base)
@@ -37,7 +38,7 @@ func (c *client) call(ctx context.Context, method, path string, query url.Values
 	}
 	u, err := secret.ParseURL(base)
 	if err != nil {
-		return nil, fmt.Errorf("--url: %w", err)
+		return nil, fmt.Errorf("%s: %w", c.flag, err)
 	}
 	u = u.JoinPath(path)
 	u.RawQuery = query.Encode()
@@ -53,7 +54,7 @@ func (c *client) call(ctx context.Context, method, path string, query url.Values
 	}
 	resp, err := http.DefaultClient.Do(req)
 	if err != nil {
-		return nil, fmt.Errorf("no Spillway answers at %s; give its address with --url: %w", secret.URL(base), errors.Unwrap(err))
+		return nil, fmt.Errorf("no Spillway answers at %s; give its address with %s: %w", secret.URL(base), c.flag, errors.Unwrap(err))
 	}
 	defer func() { _ = resp.Body.Close() }()
 	body, err := io.ReadAll(io.LimitReader(resp.Body, 256<<20))

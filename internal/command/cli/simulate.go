@@ -16,6 +16,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/spillway/spillway/internal/base/setting"
+	"github.com/spillway/spillway/internal/base/sizing"
 	"github.com/spillway/spillway/internal/command/sim"
 	"github.com/spillway/spillway/internal/command/sim/load"
 	"github.com/spillway/spillway/internal/command/sim/report"
@@ -30,6 +31,7 @@ type simulation struct {
 	traceFlags                  load.Trace
 	prometheus                  load.Range
 	end                         string
+	journal                     journalFlags
 	report                      report.Report
 	// given sets each number that has a flag on the command line. It runs after
 	// the target's settings are taken, so that a flag wins.
@@ -42,6 +44,8 @@ type simulation struct {
 	// targets are those to simulate, and limiter is that of the only one, if it has one.
 	targets []config.Target
 	limiter string
+	// traits are what a journal knows of the targets' workers.
+	traits []sizing.PoolTraits
 	// wrongTarget lists the choices of --target.
 	wrongTarget error
 }
@@ -69,6 +73,7 @@ func defineSimulate(cmd *kingpin.CmdClause, p *program) func(context.Context) er
 	cmd.Flag("prometheus.end", "End of the history, such as 2024-01-31T09:00:00Z. By default now.").PlaceHolder("TIME").StringVar(&s.end)
 	number(s, cmd.Flag("prometheus.range", "Length of the history."), setting.Duration, &s.prometheus.Length)
 	number(s, cmd.Flag("prometheus.step", "Resolution of the history."), setting.Duration, &s.prometheus.Step)
+	s.journal.define(cmd)
 
 	o := &s.report.Options
 	number(s, cmd.Flag("job-duration", "Mean time that a job runs."), setting.Duration, &o.JobDuration)
@@ -210,14 +215,19 @@ func names(values []string) (list []string) {
 }
 
 func (s *simulation) loads(ctx context.Context) ([]load.Load, error) {
-	trace, history := s.trace != "", s.prometheus.URL != ""
+	trace, history, journal := s.trace != "", s.prometheus.URL != "", s.journal.url != ""
 	switch {
-	case trace && history, (trace || history) && len(s.scenarios) > 0:
-		return nil, errors.New("give only one of --scenario, --trace and --prometheus.url")
+	case trace && history, (trace || history) && journal, (trace || history || journal) && len(s.scenarios) > 0:
+		return nil, errors.New("give only one of --scenario, --trace, --prometheus.url and --journal.url")
 	case !history && s.prometheus.Query+s.end != "":
 		return nil, errors.New("--prometheus.query and --prometheus.end need --prometheus.url")
 	case !trace && s.traceFlags != load.Trace{}:
 		return nil, errors.New("the flags that begin with --trace. need --trace")
+	case !journal && s.journal != journalFlags{}:
+		return nil, errors.New("the flags that begin with --journal. need --journal.url")
+	case journal:
+		l, err := s.fromJournal(ctx)
+		return []load.Load{l}, err
 	case history:
 		l, err := s.history(ctx)
 		return []load.Load{l}, err

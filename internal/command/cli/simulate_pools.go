@@ -144,6 +144,7 @@ func (s *simulation) settlePools() error {
 	}
 	for i := range pools {
 		p, maxSet := &pools[i], false
+		takeTraits(p, s.traits)
 		for _, f := range s.poolFlags {
 			text, err := f.valueFor(p.Name, all)
 			if text != "" {

@@ -161,7 +161,7 @@ func (a *App) openScaler(cfg *config.Config) error {
 
 func (a *App) openLoop(cfg *config.Config) {
 	opts := loop.Options{
-		Measures: a.opts.Exporter, Scaler: a.scaler, Dispatch: a.dispatch,
+		Measures: a.opts.Exporter, Scaler: a.scaler, Dispatch: a.dispatch, Traffic: a.journal.RecordTraffic,
 		Evaluates: a.scaler != nil, DecisionsOnly: a.opts.Rehearsal,
 		Saves:      a.scaler == nil || a.mode == scaler.Active && !a.opts.Rehearsal,
 		Collectors: []prometheus.Collector{a.reloadOK, a.reloadedAt, a.platforms, a.notifier}, Logger: a.opts.Logger, Now: a.opts.Now,

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"sync"
 	"time"
 
@@ -119,11 +120,34 @@ func (a *App) serveReport(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithTimeout(r.Context(), reportTimeout)
 	defer cancel()
 	report, err := a.journal.Report(ctx, q)
+	replyFromJournal(w, report, err)
+}
+
+// serveLoad gives "spillway simulate" the load of each source whose queues a target watches.
+func (a *App) serveLoad(w http.ResponseWriter, r *http.Request) {
+	period, err := journal.ParsePeriod(r.URL.Query().Get("since"), r.URL.Query().Get("until"), a.opts.Now())
+	if err != nil {
+		httpx.Error(w, http.StatusBadRequest, err.Error())
+		return
+	}
+	var sources []string
+	for _, t := range a.parts.Load().cfg.Targets {
+		if t.Source != "" && t.Limiter == "" && !slices.Contains(sources, t.Source) {
+			sources = append(sources, t.Source)
+		}
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), reportTimeout)
+	defer cancel()
+	traffic, err := a.journal.Traffic(ctx, period, sources)
+	replyFromJournal(w, traffic, err)
+}
+
+func replyFromJournal[T any](w http.ResponseWriter, body T, err error) {
 	if err != nil {
 		httpx.Error(w, http.StatusServiceUnavailable, "the journal cannot be read: "+err.Error())
 		return
 	}
-	httpx.JSON(w, http.StatusOK, report)
+	httpx.JSON(w, http.StatusOK, body)
 }
 
 func parseQuery(params url.Values, now time.Time) (q journal.Query, err error) {

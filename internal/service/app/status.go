@@ -33,6 +33,7 @@ func (a *App) statusRoutes(r chi.Router) {
 		httpx.JSON(w, http.StatusOK, facts.Report())
 	})
 	r.Get("/api/v1/report", a.serveReport)
+	r.Get("/api/v1/load", a.serveLoad)
 	r.Get("/api/v1/targets/{name}/samples", func(w http.ResponseWriter, req *http.Request) {
 		name := chi.URLParam(req, "name")
 		a.freshen(req.Context())

@@ -71,6 +71,13 @@ func (j *Journal) setErr(err error) {
 func (j *Journal) flushAll(ctx context.Context, closing bool) error {
 	j.mu.Lock()
 	targets := slices.Collect(maps.Keys(j.buffers))
+	for key, m := range j.meters {
+		if len(m.steps) > 0 {
+			targets = append(targets, key)
+		} else if j.opts.Now().UnixMilli()-m.at > hour {
+			delete(j.meters, key) // Its source has been removed, or is down.
+		}
+	}
 	j.mu.Unlock()
 	lease := missedFlushes * j.Interval().Milliseconds()
 
@@ -86,6 +93,9 @@ func (j *Journal) flushAll(ctx context.Context, closing bool) error {
 			defer j.mu.Unlock()
 			if b := j.buffers[target]; b != nil && err == nil {
 				b.trim(stored)
+			}
+			if m := j.meters[target]; m != nil && err == nil {
+				m.trim(stored)
 			}
 			return err
 		})
@@ -115,6 +125,7 @@ func (j *Journal) flush(ctx context.Context, target string, lease int64, closing
 
 	before := h.pageNames()
 	h.add(j.buffered(target))
+	h.addMetered(j.metered(target))
 	p := &pages{Journal: j, target: target, head: h, added: map[string][]byte{}}
 	if err := h.compact(ctx, p, now); err != nil {
 		return 0, err

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/spillway/spillway/internal/base/human"
+	"github.com/spillway/spillway/internal/base/sizing"
 )
 
 const (
@@ -33,6 +34,10 @@ type head struct {
 	Events  series[record]
 	// DroppedUntil is the time of the newest event that was dropped for lack of room.
 	DroppedUntil int64
+
+	// Traffic and Pools are all that the head of a source has.
+	Traffic series[Step]
+	Pools   []sizing.PoolTraits
 
 	// Open holds the conditions that have begun and not ended.
 	Open []openCondition
@@ -129,19 +134,15 @@ func (h *head) compact(ctx context.Context, p *pages, now int64) error {
 	if err := h.Events.compact(ctx, p, now-Retention.Milliseconds()); err != nil {
 		return err
 	}
-	size := 0
-	for i, page := range slices.Backward(h.Events.Pages) {
-		if size += page.Bytes; size > maxEventBytes {
-			h.DroppedUntil, h.Events.Pages = page.Last, h.Events.Pages[i+1:]
-			break
-		}
-	}
-	return nil
+	h.DroppedUntil = max(h.DroppedUntil, h.Events.limit(maxEventBytes))
+	err := h.Traffic.compact(ctx, p, now-trafficRetention)
+	h.Traffic.limit(maxTrafficBytes)
+	return err
 }
 
 // pageNames names every page that is in use, the head too.
 func (h *head) pageNames() []string {
-	all := append([]string{Head}, names(h.Events.Pages)...)
+	all := slices.Concat([]string{Head}, names(h.Events.Pages), names(h.Traffic.Pages))
 	for _, s := range h.Buckets {
 		all = append(all, names(s.Pages)...)
 	}

@@ -1,4 +1,5 @@
-// Package journal keeps 30 days of each target's history, and reports on it.
+// Package journal keeps 30 days of each target's history, and reports on it. It also
+// keeps some days of each source's load, for a replay.
 //
 // Every replica observes, and holds its latest observations in memory. One of them
 // adds its own to the store every few seconds. A report is made from the store and
@@ -61,11 +62,15 @@ type Journal struct {
 
 	mu      sync.Mutex
 	buffers map[string]*buffer
-	err     error
+	// meters is by sourceKey.
+	meters map[string]*meter
+	err    error
 }
 
 // New returns a Journal. It does not touch the store yet.
-func New(opts Options) *Journal { return &Journal{opts: opts, id: rand.Text()} }
+func New(opts Options) *Journal {
+	return &Journal{opts: opts, id: rand.Text(), meters: map[string]*meter{}}
+}
 
 // Record takes an observation of every target, and only holds them in memory. Call it
 // every few seconds: a longer time between two calls counts as unobserved.

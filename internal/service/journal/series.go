@@ -14,7 +14,7 @@ const (
 )
 
 type entry interface {
-	bucket | record
+	bucket | record | Step
 	time() int64
 }
 
@@ -100,6 +100,17 @@ func (s *series[T]) compact(ctx context.Context, p *pages, oldest int64) error {
 		s.Pages, p.added[page.Name] = append(s.Pages, page), raw
 	}
 	return nil
+}
+
+// limit drops the oldest pages beyond a size, and returns the latest time in them, or 0.
+func (s *series[T]) limit(bytes int) (droppedUntil int64) {
+	for i, page := range slices.Backward(s.Pages) {
+		if bytes -= page.Bytes; bytes < 0 {
+			s.Pages = s.Pages[i+1:]
+			return page.Last
+		}
+	}
+	return 0
 }
 
 // overlapping returns the pages that may have entries between two times.

@@ -128,7 +128,7 @@ func (c Config) policies() []string {
 
 func (l *Loop) newExporter(cfg Config) *exporter.Exporter {
 	sized := sizing.Config{
-		Lifetime: l.lifetime, PollInterval: cfg.PollInterval,
+		Lifetime: l.lifetime, PollInterval: cfg.PollInterval, Traffic: l.opts.Traffic,
 		Sources: map[string]sizing.Source{}, Targets: map[string]sizing.Target{},
 		Count: func(target string) (int, bool) { return l.counts.of(target, l.opts.Now(), cfg.PollInterval) },
 	}

@@ -15,6 +15,7 @@ import (
 	dto "github.com/prometheus/client_model/go"
 
 	"github.com/spillway/spillway/exporter"
+	"github.com/spillway/spillway/internal/base/sizing"
 	"github.com/spillway/spillway/rules"
 	"github.com/spillway/spillway/scaler"
 )
@@ -36,6 +37,9 @@ type Options struct {
 	// Checkpoints keeps what has been learned. It may be nil. It is only read unless Saves.
 	Checkpoints scaler.Store
 	Saves       bool
+
+	// Traffic, if set, is given what each tick shows of each source's load.
+	Traffic func(sizing.Traffic)
 
 	// Collectors are published with the loop's own metrics.
 	Collectors []prometheus.Collector

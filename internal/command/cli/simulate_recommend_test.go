@@ -1,0 +1,119 @@
+package cli_test
+
+import (
+	"math"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/spillway/spillway/internal/testenv"
+)
+
+const twoPools = `
+poll_interval: 5s
+budgets: {db: {limit: 100, per_worker: {worker: 5, "007": 5}}}
+targets:
+  worker:
+    queues: [default, "*: low"]
+    price: 0.5
+    policy:
+      kind: rate
+      max_workers: 12
+      queue_thresholds: {"*: low": 1h30m}
+      long_job: 10m
+      schedules: [{days: [mon], from: "00:00", to: "00:02", min_workers: 3}]
+  "007": {queues: [mailers], policy: {kind: step, latency_threshold: 1500ms, max_additional_workers: 4}}
+`
+
+// burstyTrace has one burst that no policy can see coming.
+func burstyTrace(t *testing.T) string {
+	t.Helper()
+	return "--trace=" + jobTrace(t, 15*time.Minute, map[string]stream{
+		"default": {time.Second, func(second int) float64 { return 8 + 22*during(second, 500, 560) }},
+		"a: low":  {time.Second, steady(1)},
+		"mailers": {time.Second, steady(2)},
+	})
+}
+
+// paste puts each policy of the settings in place of its target's.
+func paste(t *testing.T, file, settings string) string {
+	t.Helper()
+	type document struct {
+		Targets map[string]map[string]yaml.Node
+		Rest    map[string]yaml.Node `yaml:",inline"`
+	}
+	var into, from document
+	if err := yaml.Unmarshal([]byte(file), &into); err != nil {
+		t.Fatal(err)
+	}
+	if err := yaml.Unmarshal([]byte(settings), &from); err != nil || len(from.Targets) != len(into.Targets) {
+		t.Fatalf("%v:\n%s", err, settings)
+	}
+	for name, target := range from.Targets {
+		into.Targets[name]["policy"] = target["policy"]
+	}
+	pasted, err := yaml.Marshal(into)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(pasted)
+}
+
+func TestPastedSettingsGiveTheRecommendedFigures(t *testing.T) {
+	testenv.Slow(t, "seconds for its ticks")
+	trace := burstyTrace(t)
+	r := simulateReport(t, nil, trace, withSecrets(t, twoPools))
+	if len(r.Levels) != 3 || !r.Levels[1].Promised {
+		t.Fatalf("the levels are %+v", r.Levels)
+	}
+	var lower float64
+	for _, l := range r.Levels {
+		missed := func(p figures) bool { return 1-p.LateRatio < l.OnTime }
+		if l.Verdict != "reached" || slices.ContainsFunc(l.Result.Pools, missed) || l.MonthlyCost < lower || math.Abs(l.MonthlyCost-l.Result.Cost/l.Result.Seconds*3600*730) > 1e-6 {
+			t.Errorf("%+v", l)
+		}
+		lower = l.MonthlyCost
+		if again := simulateReport(t, nil, trace, withSecrets(t, paste(t, twoPools, l.Settings)), "--policy=configured").Policies[0]; !reflect.DeepEqual(again.Pools, l.Result.Pools) {
+			t.Errorf("%v: recommended %+v\nbut these settings give %+v\n%s", l.OnTime, l.Result, again, l.Settings)
+		}
+	}
+	// on_time alone does not keep this promise, and the other settings must not be lost.
+	settings := r.Levels[1].Settings
+	if r.Policies[0].Pools[0].LateRatio < 0.01 || !strings.Contains(settings, "long_job: 10m") || !strings.Contains(settings, "min_workers: 3}") {
+		t.Errorf("as configured: %+v; the settings are:\n%s", r.Policies[0], settings)
+	}
+	if table, _ := runSimulate(t, nil, trace, withSecrets(t, twoPools), "--policy=rate", "--recommend"); !strings.HasSuffix(table, "--on-time.\n\n"+settings) {
+		t.Errorf("the table is:\n%s", table)
+	}
+}
+
+func TestALevelOutOfReachSaysWhy(t *testing.T) {
+	testenv.Slow(t, "seconds for its ticks")
+	trace := burstyTrace(t)
+	for want, change := range map[string][2]string{
+		"max_workers is 3, and it takes a pool of 6": {"max_workers: 12", "max_workers: 3"},
+		"does not allow (budgets.db":                 {"limit: 100", "limit: 20"},
+	} {
+		file := withSecrets(t, strings.Replace(twoPools, change[0], change[1], 1))
+		r := simulateReport(t, nil, trace, file, "--policy=rate", "--recommend", "--on-time=99.99%")
+		if l := r.Levels[1]; l.Verdict != "unreached" || len(l.Why) != 1 || !strings.HasPrefix(l.Why[0], "worker has ") || !strings.Contains(l.Why[0], want) || l.MonthlyCost == 0 {
+			t.Errorf("got %s: %q, want %q", l.Verdict, l.Why, want)
+		}
+		if l := r.Levels[3]; !l.Promised || l.Verdict != "too_short" || l.Settings != "" || !strings.Contains(l.Why[0], "at least 100000 jobs") {
+			t.Errorf("the promise is %+v", l)
+		}
+	}
+}
+
+func TestTheWinnerIsTheCheapestThatKeepsThePromise(t *testing.T) {
+	r := simulateReport(t, nil, burstyTrace(t), "--policy=webhookdb,hpa-busy-70,fixed,latency-band", "--on-time=98%")
+	kept := slices.DeleteFunc(slices.Clone(r.Policies), func(p policyFigures) bool { return p.LateRatio > 0.02 })
+	slices.SortFunc(kept, func(a, b policyFigures) int { return int(1e6 * (a.Cost - b.Cost)) })
+	if len(kept) == 0 || r.Policies[0].Cost >= kept[0].Cost || r.Winner.Name != kept[0].Name || r.Levels != nil {
+		t.Errorf("%+v has won among %+v", r.Winner, r.Policies)
+	}
+}
