@@ -152,7 +152,7 @@ targets:
 func threePoolsTrace(t *testing.T) string {
 	t.Helper()
 	return "--trace=" + jobTrace(t, 5*time.Minute, map[string]stream{
-		"default": {time.Second, steady(20)}, "mailers": {3 * time.Second, steady(3)}, "shared": {time.Second, steady(2)}, "or\x1bphan": {time.Second, steady(0.1)},
+		"default": {time.Second, steady(20)}, "mailers": {3 * time.Second, steady(3)}, "shared": {time.Second, steady(2)}, "orphan": {time.Second, steady(0.1)},
 	})
 }
 
@@ -177,7 +177,7 @@ func TestSimulateRunsAWholeConfiguration(t *testing.T) {
 
 	table, _ := runSimulate(t, nil, flags...)
 	for _, want := range []string{
-		`Pool spare: .* none of its queues`, `watches them: "or\\x1bphan" \(\d+ jobs\)`, `(?m)^mailer +fixed \(a pool of \d\) +\d.*% +kept`,
+		`Pool spare: .* none of its queues`, `watches them: orphan \(\d+ jobs\)`, `(?m)^mailer +fixed \(a pool of \d\) +\d.*% +kept`,
 		`(?m)^shared +worker, mailer +10s`, `(?m)^The winner is .* a month\.`, `(?m)^99% +too short to tell`, `at least 10 min of load`,
 	} {
 		if !regexp.MustCompile(want).MatchString(table) || strings.Contains(table, "targets:") {

@@ -63,6 +63,10 @@ func paste(t *testing.T, file, settings string) string {
 	return string(pasted)
 }
 
+func byName(pools []figures) []figures {
+	return slices.SortedFunc(slices.Values(pools), func(a, b figures) int { return strings.Compare(a.Name, b.Name) })
+}
+
 func TestPastedSettingsGiveTheRecommendedFigures(t *testing.T) {
 	testenv.Slow(t, "seconds for its ticks")
 	trace := burstyTrace(t)
@@ -74,16 +78,16 @@ func TestPastedSettingsGiveTheRecommendedFigures(t *testing.T) {
 	for _, l := range r.Levels {
 		missed := func(p figures) bool { return 1-p.LateRatio < l.OnTime }
 		if l.Verdict != "reached" || slices.ContainsFunc(l.Result.Pools, missed) || l.MonthlyCost < lower || math.Abs(l.MonthlyCost-l.Result.Cost/l.Result.Seconds*3600*730) > 1e-6 {
-			t.Errorf("%+v", l)
+			t.Errorf("%v is %s for %.2f: %q", l.OnTime, l.Verdict, l.MonthlyCost, l.Why)
 		}
 		lower = l.MonthlyCost
-		if again := simulateReport(t, nil, trace, withSecrets(t, paste(t, twoPools, l.Settings)), "--policy=configured").Policies[0]; !reflect.DeepEqual(again.Pools, l.Result.Pools) {
+		if again := simulateReport(t, nil, trace, withSecrets(t, paste(t, twoPools, l.Settings)), "--policy=configured").Policies[0]; !reflect.DeepEqual(byName(again.Pools), byName(l.Result.Pools)) {
 			t.Errorf("%v: recommended %+v\nbut these settings give %+v\n%s", l.OnTime, l.Result, again, l.Settings)
 		}
 	}
 	// on_time alone does not keep this promise, and the other settings must not be lost.
 	settings := r.Levels[1].Settings
-	if r.Policies[0].Pools[0].LateRatio < 0.01 || !strings.Contains(settings, "long_job: 10m") || !strings.Contains(settings, "min_workers: 3}") {
+	if r.Policies[0].Pools[0].LateRatio < 0.01 || !strings.Contains(settings, "long_job: 10m") || !strings.Contains(settings, "days: [mon]") {
 		t.Errorf("as configured: %+v; the settings are:\n%s", r.Policies[0], settings)
 	}
 	if table, _ := runSimulate(t, nil, trace, withSecrets(t, twoPools), "--policy=rate", "--recommend"); !strings.HasSuffix(table, "--on-time.\n\n"+settings) {

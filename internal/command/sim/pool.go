@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spillway/spillway/internal/base/setting"
@@ -77,6 +78,12 @@ func (p Pool) Policy(kind string) scaler.Policy {
 	policy.LatencyThreshold, policy.QueueThresholds, policy.MaxWorkers = p.LatencyThreshold, p.Target.QueueThresholds, p.MaxWorkers
 	if kind == Rate {
 		policy.MinWorkers, policy.OnTime = p.MinWorkers, p.OnTime
+		policy.Schedules = slices.Clone(policy.Schedules)
+		for i, s := range policy.Schedules {
+			if s.MinWorkers != nil && *s.MinWorkers < p.MinWorkers { // A schedule may only raise the minimum.
+				policy.Schedules[i].MinWorkers = &p.MinWorkers
+			}
+		}
 	} else {
 		policy.MaxAdditionalWorkers = p.MaxWorkers - p.MinWorkers
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sort"
 
 	"github.com/spillway/spillway/internal/command/sim/load"
 )
@@ -159,14 +160,18 @@ func (s *search) floors(ctx context.Context, goal Options, earlier *Result) (Res
 	return s.nextStep(goal).byGroup(ctx, func(r *runner, ctx context.Context) (Result, error) { return r.lowestFloors(ctx, earlier) })
 }
 
-// tryIfAccepted runs a plan without the minimums that the scaler would refuse, and notes why it would.
+// tryIfAccepted runs a plan with each minimum as high as the scaler accepts, and notes why it refuses more.
 func (s *search) tryIfAccepted(ctx context.Context, goal Options, plan []Pool, causes map[int]string) (attempt, error) {
 	accepted := slices.Clone(goal.Pools)
 	for i, p := range plan {
 		accepted[i] = p
 		if err := accepts(accepted, startOf(s.loads[0])); err != nil {
-			accepted[i] = goal.Pools[i]
 			causes[i] = fmt.Sprintf("it needs min_workers: %d, which the configuration does not allow (%v)", p.MinWorkers, err)
+			lowest := goal.Pools[i].MinWorkers
+			accepted[i].MinWorkers = lowest + sort.Search(p.MinWorkers-lowest, func(more int) bool {
+				accepted[i].MinWorkers = lowest + more + 1
+				return accepts(accepted, startOf(s.loads[0])) != nil
+			})
 		}
 	}
 	return s.try(ctx, accepted)

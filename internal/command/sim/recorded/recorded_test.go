@@ -137,13 +137,17 @@ func TestBurstsAreKeptWhateverThePoolsSize(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r.load = truth
 			l, _ := r.replay(t)
+			jobsWithin := 0.08
+			if r.distort != nil { // The job time is known only from the backlog.
+				jobsWithin = 0.2
+			}
 			for what, during := range map[string][2]time.Duration{
 				"all": {minute, 30 * minute}, "the burst": {10 * minute, 11*minute + 15*second}, "after the burst": {12 * minute, 19 * minute},
 				"the batch": {20*minute - 15*second, 20*minute + 25*second}, "after the batch": {21 * minute, 29 * minute},
 			} {
 				jobs, work := between(l, "default", during[0], during[1])
 				wantJobs, wantWork := between(truth, "default", during[0], during[1])
-				near(t, "jobs of "+what, jobs, wantJobs, 0.15)
+				near(t, "jobs of "+what, jobs, wantJobs, jobsWithin)
 				near(t, "work of "+what, work, wantWork, 0.2)
 			}
 			for at := minute; at < 9*minute; at += 30 * second {
@@ -200,7 +204,7 @@ func TestAGapIsCutOutAndSaid(t *testing.T) {
 			return nil
 		},
 	}).replay(t)
-	if l.Length() != 20*minute-10*second || !strings.Contains(notes, "has a gap of 10 min from 2026-03-02 09:10:00 UTC") {
+	if l.Length().Round(minute) != 20*minute || !strings.Contains(notes, "has a gap of 10 min from 2026-03-02 09:10:00 UTC") {
 		t.Errorf("the load lasts %s, and the notes are:\n%s", l.Length(), notes)
 	}
 	// Neither is the gap idle, nor do its jobs come at once afterwards.

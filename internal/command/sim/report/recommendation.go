@@ -70,22 +70,26 @@ func (r Report) levels() grid {
 
 // changes sums up a level's settings: the promise, and the pools that need more than that.
 func (r Report) changes(l sim.Level) string {
-	var parts []string
+	common := l.OnTime
+	if !slices.ContainsFunc(l.Pools, func(p sim.Pool) bool { return p.OnTime != l.Pools[0].OnTime }) {
+		common = l.Pools[0].OnTime
+	}
+	parts := []string{"on_time " + levelName(sim.Level{OnTime: common})}
 	for i, p := range l.Pools {
 		now, keys := r.Options.AllPools()[i], []string{}
-		if len(l.Pools) == 1 || p.OnTime.String() != cmp.Or(l.OnTime, now.OnTime).String() {
+		if p.OnTime.String() != cmp.Or(common, now.OnTime).String() {
 			keys = append(keys, "on_time "+p.OnTime.String())
 		}
 		if p.MinWorkers != now.MinWorkers {
 			keys = append(keys, fmt.Sprint("min_workers ", p.MinWorkers))
 		}
 		if len(l.Pools) == 1 {
-			return strings.Join(keys, ", ")
+			return strings.Join(append(parts, keys...), ", ")
 		} else if len(keys) > 0 {
 			parts = append(parts, p.Name+": "+strings.Join(keys, ", "))
 		}
 	}
-	return strings.Join(append([]string{"on_time " + levelName(l)}, parts...), "; ")
+	return strings.Join(parts, "; ")
 }
 
 // settingsToPaste returns a sentence and the YAML for the pools' own promise. Both are empty if there are none.
