@@ -87,7 +87,8 @@ func (s *snapshotSystem) Processes(ctx context.Context) ([]drain.Process, error)
 	if err != nil {
 		return nil, err
 	}
-	if snapshot.WorkersKnown {
+	// A worker whose busy slots are only a share of the pool's may hold any of its jobs.
+	if _, apportioned := s.source.(interface{ BusyIsApportioned() }); snapshot.WorkersKnown && !apportioned {
 		processes := make([]drain.Process, len(snapshot.Workers))
 		for i, w := range snapshot.Workers {
 			processes[i] = drain.Process{Host: w.Name, PID: w.PID, Queues: w.Queues, Jobs: w.Busy, Quiet: w.Quiet}

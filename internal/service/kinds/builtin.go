@@ -5,6 +5,7 @@ import (
 	"github.com/spillway/spillway/exporter/celery"
 	"github.com/spillway/spillway/exporter/delayedjob"
 	"github.com/spillway/spillway/exporter/goodjob"
+	"github.com/spillway/spillway/exporter/laravel"
 	"github.com/spillway/spillway/exporter/oban"
 	"github.com/spillway/spillway/exporter/overload/report"
 	"github.com/spillway/spillway/exporter/pgboss"
@@ -41,6 +42,7 @@ func Builtin() Set {
 			"pg_boss":     source(pgboss.New, pgboss.Kind()),
 			"solid_queue": source(solidqueue.New, kind.Source{}),
 			"good_job":    source(goodjob.New, kind.Source{}),
+			"laravel":     source(laravel.New, laravel.Kind()),
 			"oban":        source(oban.New, oban.Kind()),
 			"sql":         source(sqlquery.New, sqlquery.Kind()),
 			"overload":    source(report.New, report.Kind()),
