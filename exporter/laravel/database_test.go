@@ -10,6 +10,8 @@ import (
 	"github.com/spillway/spillway/exporter/internal/sourcetest"
 	"github.com/spillway/spillway/exporter/internal/sqltest"
 	"github.com/spillway/spillway/exporter/laravel"
+	"github.com/spillway/spillway/internal/service/config"
+	"github.com/spillway/spillway/internal/service/kinds"
 	"github.com/spillway/spillway/internal/testenv"
 )
 
@@ -85,3 +87,19 @@ func TestBadSettings(t *testing.T) {
 }
 
 func BenchmarkBacklog(b *testing.B) { sqltest.BenchmarkBacklog(b, inDatabase(b)) }
+
+func TestOnlyARedisHoldsTheState(t *testing.T) {
+	for url, want := range map[string]string{
+		"rediss://127.0.0.1:1":   "rediss://127.0.0.1:1",
+		"mysql://127.0.0.1:1/db": config.DefaultStateURL,
+		"sqlite3:jobs.db":        config.DefaultStateURL,
+	} {
+		cfg, err := config.Parse([]byte(`{sources: {jobs: {kind: laravel, url: "`+url+`"}}, targets: {worker: {}}}`), nil, kinds.Builtin())
+		if err != nil {
+			t.Fatal(err)
+		}
+		if state, _, err := cfg.State(); err != nil || state.URL != want {
+			t.Errorf("beside %s the state is at %s (%v), want %s", url, state.URL, err, want)
+		}
+	}
+}
