@@ -44,13 +44,16 @@ func (c Config) Group(processes []Process, provider Counter) Pool {
 // Match pairs a system's processes with the workers of a provider that is set to count.
 // If the provider fails, the rest of the result still holds.
 func (c Config) Match(ctx context.Context, processes []Process, provider Counter, count int) (Pool, error) {
+	var roster Roster
+	var err error
+	platform, hasRoster := provider.(Platform)
+	if hasRoster {
+		roster, err = platform.Roster(ctx, count) // First, since a Namer may learn its names from this.
+	}
 	p := c.Group(processes, provider)
-	if platform, ok := provider.(Platform); ok {
-		var err error
-		if p.Roster, err = platform.Roster(ctx, count); err != nil {
-			return p, err
-		}
-	} else if _, chooses := provider.(Namer); chooses {
+	if p.Roster = roster; err != nil {
+		return p, err
+	} else if _, chooses := provider.(Namer); chooses && !hasRoster {
 		p.Choice = slices.Sorted(maps.Keys(p.ByWorker))
 	}
 	if why := p.whyUnknown(count); why != "" {

@@ -5,6 +5,7 @@ import (
 	"github.com/spillway/spillway/exporter/celery"
 	"github.com/spillway/spillway/exporter/delayedjob"
 	"github.com/spillway/spillway/exporter/goodjob"
+	"github.com/spillway/spillway/exporter/kafka"
 	"github.com/spillway/spillway/exporter/laravel"
 	"github.com/spillway/spillway/exporter/oban"
 	"github.com/spillway/spillway/exporter/overload/report"
@@ -15,8 +16,10 @@ import (
 	"github.com/spillway/spillway/exporter/sidekiq"
 	"github.com/spillway/spillway/exporter/solidqueue"
 	"github.com/spillway/spillway/exporter/sqlquery"
+	"github.com/spillway/spillway/exporter/sqs"
 	"github.com/spillway/spillway/internal/base/kind"
 	"github.com/spillway/spillway/scaler/command"
+	"github.com/spillway/spillway/scaler/ecs"
 	"github.com/spillway/spillway/scaler/fly"
 	"github.com/spillway/spillway/scaler/heroku"
 	"github.com/spillway/spillway/scaler/httpapi"
@@ -45,11 +48,14 @@ func Builtin() Set {
 			"laravel":     source(laravel.New, laravel.Kind()),
 			"oban":        source(oban.New, oban.Kind()),
 			"sql":         source(sqlquery.New, sqlquery.Kind()),
+			"sqs":         source(sqs.New, sqs.Kind()),
+			"kafka":       source(kafka.New, kafka.Kind()),
 			"overload":    source(report.New, report.Kind()),
 		},
 		Providers: map[string]Provider{
 			Log:          {Provider: kind.Provider{LogsOnly: true}},
 			"heroku":     provider(heroku.New, heroku.Kind()),
+			"ecs":        provider(ecs.New, ecs.Kind()),
 			"process":    provider(process.New, process.Kind()),
 			"kubernetes": provider(kubernetes.New, kubernetes.Kind()),
 			"fly":        provider(fly.New, fly.Kind()),
