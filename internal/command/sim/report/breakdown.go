@@ -83,7 +83,7 @@ func (r Report) poolsByQueue() map[string][]string {
 // breakdown returns a table of the pools if there are several, and one of the queues if the load names them.
 func (r Report) breakdown() (grids []grid) {
 	if len(r.Options.AllPools()) > 1 {
-		grids = append(grids, r.byPool())
+		grids = append(grids, r.byPool(r.Results))
 	}
 	if r.namesQueues() {
 		grids = append(grids, r.byQueue(r.Results[0]))
@@ -91,10 +91,10 @@ func (r Report) breakdown() (grids []grid) {
 	return grids
 }
 
-func (r Report) byPool() grid {
+func (r Report) byPool(results []sim.Result) grid {
 	g := grid{Title: "Each pool:", Headings: []string{"Pool", "Policy", "On time", "Promise", "p95 wait", "Most workers", "Worker-hours", "Cost a month", "Changes"}}
 	for i, p := range r.Options.AllPools() {
-		for _, result := range r.Results {
+		for _, result := range results {
 			o, promise, tuning := result.Total.Pools[i], "missed", result.Tunings[i]
 			if p.KeptBy(o) {
 				promise = "kept"

@@ -123,14 +123,21 @@ func (p poolCharts) waits(threshold time.Duration, queues []world.Queue) chart {
 	waits, longest := p.byPolicy(func(result sim.Result) []*world.Outcome { return p.ofQueues(result, queues) },
 		func(s world.Slice) float64 { return s.Latency.Seconds() })
 	title := p.words("Wait of the oldest job", "Slowest answer")
-	for i, q := range queues {
-		title += []string{" in ", ", "}[min(i, 1)] + q.InLoad
+	const mostNames = 4
+	var names []string
+	for _, q := range queues {
+		names = append(names, printable(q.InLoad))
+	}
+	if more := len(names) - mostNames; more > 0 {
+		title += fmt.Sprintf(" in %s and %d more", strings.Join(names[:mostNames], ", "), more)
+	} else if names != nil {
+		title += " in " + strings.Join(names, ", ")
+	}
+	if longest == 0 {
+		return chart{Title: title, Legend: p.words("No job was seen waiting", "No request was answered") + " under any policy, so there is nothing to draw."}
 	}
 	c := p.chart(title+" (log scale)", logarithmic(threshold, time.Duration(longest*float64(time.Second))))
 	c.Legend = p.words("A job", "An answer") + " above the dashed line is late."
-	if longest == 0 {
-		c.Legend = p.words("No job was seen waiting", "No request was answered") + ", under any policy."
-	}
 	c.Limit = tick{At: c.Y.y(threshold.Seconds()), Label: p.words("threshold ", "target ") + brief(threshold)}
 	p.drawPolicies(&c, waits)
 	return c

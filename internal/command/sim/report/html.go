@@ -26,11 +26,12 @@ type page struct {
 	// Caveats say what the figures leave out.
 	Caveats []string
 
-	Total     grid
-	Breakdown []grid
-	Policies  []policy
-	Setting   []string
-	Loads     []section
+	Total grid
+	// Pools and Queues are under the first policy. Each of the three may be nil.
+	Pools, OtherPools, Queues *grid
+	Policies                  []policy
+	Setting                   []string
+	Loads                     []section
 }
 
 type policy struct {
@@ -55,12 +56,12 @@ type poolSection struct {
 
 // HTML writes a page with charts that needs no other file and runs no script.
 func (r Report) HTML(w io.Writer) error {
-	t, err := template.New("").Funcs(template.FuncMap{"isText": isText}).Parse(pageTemplate)
+	t, err := template.New("").Funcs(template.FuncMap{"isText": isText, "isBad": isBad}).Parse(pageTemplate)
 	if err != nil {
 		return err
 	}
 	p := page{
-		Web: r.Options.Web, Winner: r.winner(), Caveats: r.notes(), Breakdown: r.breakdown(), Policies: r.policies(), Setting: r.setting(),
+		Web: r.Options.Web, Winner: r.winner(), Caveats: r.notes(), Policies: r.policies(), Setting: r.setting(),
 		Total: r.withMonths(func(result sim.Result) *world.Outcome { return result.Total }),
 	}
 	if p.PasteTitle, p.Paste, err = r.settingsToPaste(); err != nil {
@@ -68,6 +69,16 @@ func (r Report) HTML(w io.Writer) error {
 	}
 	if len(r.Levels) > 0 {
 		p.Levels = new(r.levels())
+	}
+	if len(r.Options.AllPools()) > 1 {
+		p.Pools = new(r.byPool(r.Results[:1]))
+		if len(r.Results) > 1 {
+			p.OtherPools = new(r.byPool(r.Results[1:]))
+			p.OtherPools.Title = ""
+		}
+	}
+	if r.namesQueues() {
+		p.Queues = new(r.byQueue(r.Results[0]))
 	}
 	var names []string
 	for i, l := range r.Loads {
@@ -82,6 +93,8 @@ func (r Report) HTML(w io.Writer) error {
 func isText(heading string) bool {
 	return slices.Contains([]string{"Policy", "Pool", "Pools", "Queue", "Promise", "Verdict", "Settings"}, heading)
 }
+
+func isBad(cell string) bool { return cell == "missed" || cell == "out of reach" }
 
 // withMonths is the table of policies with a column for which a terminal has no room.
 func (r Report) withMonths(of func(sim.Result) *world.Outcome) grid {
