@@ -68,10 +68,11 @@ func logarithmic(limit, longest time.Duration) axis {
 func timeTicks(l load.Load) (ticks []tick) {
 	var major time.Duration
 	for _, major = range []time.Duration{
-		2 * time.Second, 10 * time.Second, 30 * time.Second, time.Minute, 2 * time.Minute, 4 * time.Minute, 10 * time.Minute, 30 * time.Minute,
+		2 * time.Second, 4 * time.Second, 10 * time.Second, 30 * time.Second, time.Minute, 2 * time.Minute, 4 * time.Minute, 10 * time.Minute, 30 * time.Minute,
 		time.Hour, 2 * time.Hour, 6 * time.Hour, 12 * time.Hour, day, 2 * day, 4 * day, 8 * day,
 	} {
-		if l.Length() <= 4*major {
+		// A phone has room for five labels, or for four that show seconds.
+		if l.Length() <= 3*major || (major >= time.Minute && l.Length() <= 4*major) {
 			break
 		}
 	}
@@ -88,12 +89,12 @@ func timeTicks(l load.Load) (ticks []tick) {
 			t.Label = brief(at)
 		case major > day:
 			t.Label, t.Below = when.Format("2 Jan"), when.Format("Mon")
-		case major <= time.Minute:
+		case major < time.Minute || when.Second() != 0:
 			t.Label = when.Format("15:04:05")
 		default:
 			t.Label = when.Format("15:04")
 		}
-		if date := when.Format("Mon 2 Jan"); !l.Start.IsZero() && t.Below == "" && !minor && date != shown {
+		if date := when.Format("2 Jan"); !l.Start.IsZero() && t.Below == "" && !minor && date != shown {
 			t.Below, shown = date, date
 		}
 		ticks = append(ticks, t)

@@ -109,7 +109,7 @@ func (p poolCharts) workers(pool sim.Pool, needed series) chart {
 	counts, most := p.byPolicy(func(result sim.Result) []*world.Outcome { return []*world.Outcome{p.outcome(result)} },
 		func(s world.Slice) float64 { return float64(s.Workers) })
 	// A burst of work may be far above any pool, and would press the lines flat.
-	c := p.chart(p.words("Workers", "Web processes"), linear(max(most, min(slices.Max(needed), 1.5*most))))
+	c := p.chart(p.words("Workers", "Web processes"), linear(max(2, most, min(slices.Max(needed), 1.5*most))))
 	c.Legend = "The grey area is how many the arriving " + p.words("jobs", "requests") + " would keep busy, at their mean duration."
 	if most >= float64(pool.MaxWorkers) {
 		c.Limit = tick{At: c.Y.y(float64(pool.MaxWorkers)), Label: fmt.Sprint("maximum ", pool.MaxWorkers)}
@@ -133,11 +133,11 @@ func (p poolCharts) waits(threshold time.Duration, queues []world.Queue) chart {
 	} else if names != nil {
 		title += " in " + strings.Join(names, ", ")
 	}
-	if longest == 0 {
-		return chart{Title: title, Legend: p.words("No job was seen waiting", "No request was answered") + " under any policy, so there is nothing to draw."}
-	}
 	c := p.chart(title+" (log scale)", logarithmic(threshold, time.Duration(longest*float64(time.Second))))
 	c.Legend = p.words("A job", "An answer") + " above the dashed line is late."
+	if longest == 0 {
+		c.Legend = "The lines are flat, since " + p.words("no job was seen waiting", "no request was answered") + " under any policy."
+	}
 	c.Limit = tick{At: c.Y.y(threshold.Seconds()), Label: p.words("threshold ", "target ") + brief(threshold)}
 	p.drawPolicies(&c, waits)
 	return c

@@ -10,6 +10,7 @@ import (
 )
 
 type reportJSON struct {
+	Start     time.Time        `json:"start,omitzero"`
 	Policies  []policyJSON     `json:"policies"`
 	Winner    *winnerJSON      `json:"winner,omitzero"`
 	Levels    []levelJSON      `json:"levels,omitzero"`
@@ -94,7 +95,7 @@ type levelJSON struct {
 
 // JSON writes each policy's figures and every change that it made, and the recommendation.
 func (r Report) JSON(w io.Writer) error {
-	out := reportJSON{Unwatched: r.unwatched(), Notes: r.notes()}
+	out := reportJSON{Start: r.Loads[0].Start, Unwatched: r.unwatched(), Notes: r.notes()}
 	for _, result := range r.Results {
 		out.Policies = append(out.Policies, r.policyJSON(r.Options, result))
 	}
