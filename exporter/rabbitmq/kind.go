@@ -17,7 +17,7 @@ func defaultURL(s setting.Section, env setting.Env) (setting.Section, error) {
 }
 
 func blindToRunningJobs(s setting.Section) string {
-	if strings.Trim(kind.Text(s, "concurrency"), "0 ") == "" {
+	if strings.Trim(kind.Text(s, "concurrency"), "+0. ") == "" {
 		return "it has no setting concurrency, which says that consumers acknowledge a message only after its job"
 	}
 	return ""
