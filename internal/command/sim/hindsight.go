@@ -23,11 +23,17 @@ func (r *runner) bestHPA(ctx context.Context) (Result, error) {
 	var best Result
 	lengths := []int{5, 10, 25, 50, 100}
 	for i, length := range lengths {
-		result, err := r.part(i, len(lengths)).replay(ctx, contender{
+		c := contender{
 			policy: HPA, tuning: fmt.Sprintf("%d jobs a worker", length),
 			control: steer(func(p Pool) controller { return newHPA(p.bounds(), length, 0, hpaWindow) }),
-		})
-		if err != nil {
+		}
+		if i > 0 {
+			c.beaten = func(late int64, _ float64) bool { return late > best.Total.Late }
+		}
+		result, err := r.part(i, len(lengths)).replay(ctx, c)
+		if errors.Is(err, errBeaten) {
+			continue
+		} else if err != nil {
 			return Result{}, err
 		}
 		if i == 0 || fewerLate(result.Total, best.Total) {
