@@ -44,6 +44,8 @@ type simulation struct {
 	// targets are those to simulate, and limiter is that of the only one, if it has one.
 	targets []config.Target
 	limiter string
+	// slotsPerQueue names the sources whose workers have threads of their own for each queue.
+	slotsPerQueue []string
 	// traits are what a journal knows of the targets' workers.
 	traits []sizing.PoolTraits
 	// wrongTarget lists the choices of --target.
@@ -143,7 +145,9 @@ func (s *simulation) run(ctx context.Context) error {
 		r.Levels, err = sim.Recommend(ctx, r.Loads, r.Options, r.Results, func(step int, done float64) {
 			progress.Update(fmt.Sprintf("step %d of the recommendation", step), done)
 		})
-		if progress.Clear(); err != nil {
+		if progress.Clear(); errors.Is(err, sim.ErrNotForRate) {
+			s.note("There is no recommendation, since %v.", err)
+		} else if err != nil {
 			return err
 		}
 	}

@@ -63,7 +63,9 @@ func (s *simulation) takeConfiguration() error {
 	o := &s.report.Options
 	o.Tick = cfg.PollInterval
 	for _, source := range cfg.Sources {
-		o.Sources = append(o.Sources, source.Name)
+		if o.Sources = append(o.Sources, source.Name); source.SlotsPerQueue {
+			s.slotsPerQueue = append(s.slotsPerQueue, source.Name)
+		}
 	}
 
 	var known []string
@@ -193,6 +195,11 @@ func (s *simulation) matchLoad() error {
 	layout, err := o.Layout(l)
 	if err == nil && len(layout.Unwatched) == len(l.Queues()) {
 		return fmt.Errorf("no simulated target watches any queue of the load, which has %.200q", strings.Join(l.Queues(), ", "))
+	}
+	for i, p := range o.Pools {
+		if len(layout.Queues[i]) > 1 && slices.Contains(s.slotsPerQueue, p.Source) {
+			s.note("The real workers of %s have threads for each queue. The simulated ones share theirs, so they need fewer.", p.Name)
+		}
 	}
 	return err
 }

@@ -26,7 +26,7 @@ targets:
       queue_thresholds: {"*: low": 1h30m}
       long_job: 10m
       schedules: [{days: [mon], from: "00:00", to: "00:02", min_workers: 3}]
-  "007": {queues: [mailers], policy: {kind: step, latency_threshold: 1500ms, max_additional_workers: 4}}
+  "007": {queues: [mailers], policy: {kind: step, latency_threshold: 1500ms, max_additional_workers: 4, no_data_workers: 2}}
 `
 
 // burstyTrace has one burst that no policy can see coming.
@@ -87,7 +87,7 @@ func TestPastedSettingsGiveTheRecommendedFigures(t *testing.T) {
 	}
 	// on_time alone does not keep this promise, and the other settings must not be lost.
 	settings := r.Levels[1].Settings
-	if r.Policies[0].Pools[0].LateRatio < 0.01 || !strings.Contains(settings, "long_job: 10m") || !strings.Contains(settings, "days: [mon]") {
+	if r.Policies[0].Pools[0].LateRatio < 0.01 || !strings.Contains(settings, "long_job: 10m") || !strings.Contains(settings, "no_data_workers: 2") || !strings.Contains(settings, "days: [mon]") {
 		t.Errorf("as configured: %+v; the settings are:\n%s", r.Policies[0], settings)
 	}
 	if table, _ := runSimulate(t, nil, trace, withSecrets(t, twoPools), "--policy=rate", "--recommend"); !strings.HasSuffix(table, "--on-time.\n\n"+settings) {
@@ -110,6 +110,14 @@ func TestALevelOutOfReachSaysWhy(t *testing.T) {
 		if l := r.Levels[3]; !l.Promised || l.Verdict != "too_short" || l.Settings != "" || !strings.Contains(l.Why[0], "at least 100000 jobs") {
 			t.Errorf("the promise is %+v", l)
 		}
+	}
+}
+
+func TestSettingsThatOnlyStepAcceptsStillGiveResults(t *testing.T) {
+	file := withSecrets(t, "targets: {worker: {policy: {kind: step, queue_thresholds: {default: 0s}}}}")
+	r := simulateReport(t, nil, file, "--trace="+jobTrace(t, time.Minute, map[string]stream{"default": {time.Second, steady(1)}}))
+	if r.Policies[0].Name != "step" || r.Levels != nil || len(r.Notes) != 1 || !strings.Contains(r.Notes[0], "queue_thresholds[default]") {
+		t.Errorf("%+v; notes: %q", r.Levels, r.Notes)
 	}
 }
 

@@ -90,6 +90,17 @@ func (p Pool) Policy(kind string) scaler.Policy {
 	return policy
 }
 
+// asRate returns a rate policy to replace the target's, with the settings that both kinds have.
+func (p Pool) asRate() scaler.Policy {
+	rate, old := p.Policy(Rate), p.Target
+	if old.Kind == Step {
+		rate.LongJob, rate.LongJobMaxHold, rate.QueueTimeThreshold = old.LongJob, old.LongJobMaxHold, old.QueueTimeThreshold
+		rate.NoDataWorkers = min(old.NoDataWorkers, rate.MaxWorkers)
+	}
+	rate.LatencyThreshold = old.LatencyThreshold
+	return rate
+}
+
 // policyFor holds the one queue of a load that names none to the threshold that lateness is scored by.
 func (p Pool) policyFor(kind string, l load.Load) scaler.Policy {
 	policy := p.Policy(kind)

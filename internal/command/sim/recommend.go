@@ -2,6 +2,7 @@ package sim
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -46,15 +47,25 @@ const (
 	fewestLate   = 10
 )
 
+// ErrNotForRate is the error of settings that only the step policy accepts.
+var ErrNotForRate = errors.New("the rate policy does not accept these settings")
+
 // Recommend returns the levels of 95%, 99% and 99.9% on time, and then the pools' own
 // promise if it is none of those. It reuses a run of the rate policy among the results.
 // It calls progress with the number of the step that it is at, and the share of that.
 func Recommend(ctx context.Context, loads []load.Load, o Options, results []Result, progress func(step int, done float64)) ([]Level, error) {
+	hasStep := slices.ContainsFunc(o.AllPools(), func(p Pool) bool { return p.Target.Kind == Step })
+	o = o.with(o.AllPools())
+	for i := range o.Pools {
+		o.Pools[i].Target = o.Pools[i].asRate()
+	}
+	if err := accepts(o.Pools, startOf(loads[0])); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrNotForRate, err)
+	}
 	s := &search{options: o, loads: loads, progress: progress}
 	for _, r := range results {
-		isStep := func(p Pool) bool { return p.Policy(r.Policy).Kind == Step }
-		if IsSpillway(r.Policy) && !slices.ContainsFunc(o.AllPools(), isStep) {
-			s.tried = append(s.tried, attempt{o.AllPools(), r})
+		if !hasStep && (r.Policy == Rate || r.Policy == Configured) {
+			s.tried = append(s.tried, attempt{o.Pools, r})
 		}
 	}
 

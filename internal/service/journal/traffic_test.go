@@ -114,7 +114,7 @@ func TestTheLoadOfManyQueuesDropsItsOldestHours(t *testing.T) {
 	j := w.replica()
 	bytes := w.noisy(j, 90*time.Minute, 250, 1e18) // Such numbers do not compress.
 	steps, _ := w.steps(j, 90*time.Minute)
-	if bytes > 2_100_000 || bytes < 1_000_000 || len(steps) > 400 || steps[len(steps)-1].To != w.now.UnixMilli() {
+	if bytes > 2_100_000 || len(steps) < 100 || len(steps) > 400 || steps[len(steps)-1].To != w.now.UnixMilli() {
 		t.Errorf("%d steps take %d bytes", len(steps), bytes)
 	}
 }
