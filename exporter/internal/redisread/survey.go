@@ -21,6 +21,7 @@ const (
 	Sidekiq = "sidekiq"
 	RQ      = "rq"
 	BullMQ  = "bullmq"
+	Resque  = "resque"
 )
 
 // BullMQMark is a field that BullMQ writes to the meta hash of every queue.
@@ -32,12 +33,10 @@ const maxLayouts = 3
 // String gives the settings that read the layout.
 func (l Layout) String() string {
 	switch {
-	case l.Kind == Sidekiq && l.Prefix == "resque":
-		return "Resque, which Spillway cannot read"
 	case l.Kind == Sidekiq && l.Prefix == "":
 		return "kind: sidekiq with no namespace"
-	case l.Kind == Sidekiq:
-		return fmt.Sprintf("kind: sidekiq with namespace: %q", l.Prefix)
+	case l.Kind == Sidekiq, l.Kind == Resque:
+		return fmt.Sprintf("kind: %s with namespace: %q", l.Kind, l.Prefix)
 	case l.Kind == BullMQ:
 		return fmt.Sprintf("kind: bullmq with prefix: %q", l.Prefix)
 	}
@@ -104,8 +103,12 @@ func (c *Conn) identify(ctx context.Context, found []Layout, keys []string) ([]L
 				suspects = append(suspects, suspect{Layout{Kind: RQ}, func() bool { return true }})
 			case sample.Err() == nil:
 				traces := p.Exists(ctx, prefix+"queue:"+sample.Val(), prefix+"processes", prefix+"stat:processed")
-				layout := Layout{Sidekiq, strings.TrimSuffix(prefix, ":")}
-				suspects = append(suspects, suspect{layout, func() bool { return traces.Val() > 0 }})
+				// Resque names its queues and its count as Sidekiq does.
+				own := p.Exists(ctx, prefix+"workers:heartbeat", prefix+"delayed_queue_schedule")
+				isResque := func() bool { return own.Val() > 0 || traces.Val() > 0 && strings.HasPrefix(prefix, "resque:") }
+				namespace := strings.TrimSuffix(prefix, ":")
+				suspects = append(suspects, suspect{Layout{Resque, namespace}, isResque},
+					suspect{Layout{Sidekiq, namespace}, func() bool { return traces.Val() > 0 && !isResque() }})
 			}
 		}
 		for _, key := range keys {

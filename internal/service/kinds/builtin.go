@@ -11,6 +11,7 @@ import (
 	"github.com/spillway/spillway/exporter/overload/report"
 	"github.com/spillway/spillway/exporter/pgboss"
 	"github.com/spillway/spillway/exporter/rabbitmq"
+	"github.com/spillway/spillway/exporter/resque"
 	"github.com/spillway/spillway/exporter/river"
 	"github.com/spillway/spillway/exporter/rq"
 	"github.com/spillway/spillway/exporter/sidekiq"
@@ -37,6 +38,7 @@ func Builtin() Set {
 		Sources: map[string]Source{
 			"sidekiq":     source(sidekiq.New, sidekiq.Kind()),
 			"rq":          source(rq.New, rq.Kind()),
+			"resque":      source(resque.New, resque.Kind()),
 			"bullmq":      source(bullmq.New, bullmq.Kind()),
 			"celery":      source(celery.New, celery.Kind()),
 			"rabbitmq":    source(rabbitmq.New, rabbitmq.Kind()),

@@ -1,0 +1,6 @@
+package resque
+
+import "github.com/spillway/spillway/internal/base/kind"
+
+// Kind describes this kind of source to Spillway's own commands.
+func Kind() kind.Source { return kind.Source{InRedis: true} }
