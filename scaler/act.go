@@ -112,6 +112,7 @@ func (t *target) act(ctx context.Context, d decision, st state) *Result {
 	})
 	limit, limited := errors.AsType[*LimitError](callErr)
 	if limited && d.action == scaleUp {
+		t.logger.Info("The provider refused the count", "err", callErr) // It may say how to lift the limit.
 		return t.goToCeiling(ctx, d, st, min(limit.Workers, workers-1))
 	}
 	certain := limited || errors.Is(callErr, ErrRejected) || errors.Is(callErr, ErrMaintenance) || errors.Is(callErr, ErrNotApplied)

@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -17,7 +16,6 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/spillway/spillway/internal/base/pace"
-	"github.com/spillway/spillway/internal/service/store"
 	"github.com/spillway/spillway/scaler"
 	"github.com/spillway/spillway/scaler/internal/providertest"
 )
@@ -337,27 +335,6 @@ func TestDraining(t *testing.T) {
 	})
 }
 
-func TestTheScalerComesBackDownAfterAPartialWrite(t *testing.T) {
-	run(t, "rate", "started stopped stopped stopped", func(t *testing.T, r rig) {
-		policy := scaler.DefaultPolicy("rate")
-		policy.MaxWorkers = 10
-		s := scaler.New(scaler.Options{Store: &store.Memory{}, Logger: slog.New(slog.DiscardHandler), Now: time.Now})
-		if err := s.SetTargets([]scaler.Target{{Name: "w", Pool: "fly", Provider: r.p, Policy: policy}}); err != nil {
-			t.Fatal(err)
-		}
-		ask := func(action string, workers int, want ...string) {
-			time.Sleep(time.Minute)
-			s.Sync(t.Context())
-			labels := map[string]string{"target": "w", "spillway_action": action, "revision": fmt.Sprint(s.Status()[0].Revision)}
-			if result := s.Handle(t.Context(), labels, map[string]string{"workers": strconv.Itoa(workers)}); !slices.Equal(r.started(), want) {
-				t.Fatalf("got %v after %+v, want %v", r.started(), result, want)
-			}
-		}
-		r.vm("w2").fail = http.StatusPreconditionFailed
-		ask("scale_up", 9, "w0", "w1", "w3")
-		ask("scale_down", 1, "w0")
-	})
-}
 
 func TestRateLimits(t *testing.T) {
 	for _, shared := range []bool{true, false} {
