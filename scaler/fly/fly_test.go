@@ -352,7 +352,7 @@ func TestRateLimits(t *testing.T) {
 				}
 			}
 			// Each on its own goes over the limit, which shows that the stand-in enforces it.
-			if landed := providertest.Strain(t, providers); (r.limited == 0) != shared || shared && slices.Min(landed) < 3 {
+			if landed := providertest.Strain(t, providers); (r.limited == 0) != shared || shared && slices.Min(landed) < 10 {
 				t.Errorf("%d of %d calls were over the limit, and the writes that landed are %v", r.limited, r.calls, landed)
 			}
 		})

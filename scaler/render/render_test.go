@@ -166,7 +166,7 @@ func TestRateLimits(t *testing.T) {
 				}
 			}
 			// Each on its own goes over the limit, which shows that the stand-in enforces it.
-			if landed := providertest.Strain(t, providers); (s.limited == 0) != shared || shared && slices.Min(landed) < 3 {
+			if landed := providertest.Strain(t, providers); (s.limited == 0) != shared || shared && slices.Min(landed) < 10 {
 				t.Errorf("%d calls were over the limit, and the writes that landed are %v", s.limited, landed)
 			}
 		})

@@ -44,23 +44,31 @@ func Describe(t testing.TB, description kind.Provider, settings string) kind.Poo
 func Strain(t *testing.T, providers []scaler.Provider) []int {
 	end, landed := time.Now().Add(5*time.Minute), make([]int, len(providers))
 	var wg sync.WaitGroup
-	repeat := func(pause time.Duration, call func(context.Context)) {
+	repeat := func(pause time.Duration, f func()) {
 		wg.Go(func() {
 			for ; time.Now().Before(end); time.Sleep(pause) {
-				ctx, cancel := context.WithTimeout(t.Context(), 15*time.Second)
-				call(ctx)
-				cancel()
+				f()
 			}
 		})
 	}
 	for i, p := range providers {
-		repeat(2*time.Second, func(ctx context.Context) { _, _ = p.(scaler.HealthReporter).Health(ctx) })
-		repeat(100*time.Millisecond, func(ctx context.Context) {
-			count, err := p.Workers(ctx)
+		// Each call has as long as the scaler gives it.
+		timeout := 15 * time.Second
+		if own, ok := p.(interface{ Timeout() time.Duration }); ok {
+			timeout = own.Timeout()
+		}
+		call := func() context.Context {
+			ctx, cancel := context.WithTimeout(t.Context(), timeout)
+			t.Cleanup(cancel)
+			return ctx
+		}
+		repeat(2*time.Second, func() { _, _ = p.(scaler.HealthReporter).Health(call()) })
+		repeat(100*time.Millisecond, func() {
+			count, err := p.Workers(call())
 			if err == nil && count == 1 {
-				err = p.ScaleUp(ctx, Move(count, 3))
+				err = p.ScaleUp(call(), Move(count, 3))
 			} else if err == nil {
-				err = p.ScaleDown(ctx, Move(count, 1))
+				err = p.ScaleDown(call(), Move(count, 1))
 			}
 			if err == nil {
 				landed[i]++
