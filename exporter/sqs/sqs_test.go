@@ -215,7 +215,7 @@ func scales(t *testing.T, a *account) {
 	link := sourcetest.NewLink(t, strings.TrimPrefix(a.endpoint, "http://"))
 	sourcetest.Scales(t, sourcetest.Scaling{
 		Source: fmt.Sprintf(`{kind: sqs, queues: [mail], endpoint_url: "http://%s"}`, link.Addr),
-		Env:    append(awstest.Env(), "AWS_REGION="+awstest.Region, "AWS_ACCESS_KEY_ID="+awstest.KeyID, "AWS_SECRET_ACCESS_KEY="+awstest.Secret),
+		Env:    awstest.Env(),
 		Fill:   a.harness().Backlog,
 		Empty: func() {
 			_, err := a.client.PurgeQueue(t.Context(), &api.PurgeQueueInput{QueueUrl: a.queue("mail")})

@@ -28,9 +28,13 @@ const (
 	Secret  = "hunter2-s3cret"
 )
 
-// Env returns the variables that keep a client from the metadata address and from the machine's own profiles.
+// Env returns the variables that give a client a region and static credentials, and keep it
+// from the metadata address and from the machine's own profiles.
 func Env() []string {
-	return []string{"AWS_EC2_METADATA_DISABLED=true", "AWS_CONFIG_FILE=" + os.DevNull, "AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull}
+	return []string{
+		"AWS_REGION=" + Region, "AWS_ACCESS_KEY_ID=" + KeyID, "AWS_SECRET_ACCESS_KEY=" + Secret,
+		"AWS_EC2_METADATA_DISABLED=true", "AWS_CONFIG_FILE=" + os.DevNull, "AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull,
+	}
 }
 
 // Isolate sets Env until the test ends.
