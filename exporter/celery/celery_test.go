@@ -44,11 +44,10 @@ func (a app) send(queue string, delay time.Duration, options string) {
 	a.do(redistest.Request{Action: "add", Queue: queue, Delay: delay, Options: "{" + options + "}"})
 }
 
-// startWorker starts a worker with one slot, which takes up to four more tasks in advance.
-func (a app) startWorker(settings, queues string) *testenv.Process {
-	worker := testenv.Start(a.t, script(a.t, a.url, "{"+settings+"}", "worker", "--pool=threads", "--concurrency=1", "--task-events", "--without-mingle", "--queues="+queues))
+// startWorker starts a worker for "mail" with one slot, which takes up to four more tasks in advance.
+func (a app) startWorker(settings string) {
+	worker := testenv.Start(a.t, script(a.t, a.url, "{"+settings+"}", "worker", "--pool=threads", "--concurrency=1", "--task-events", "--without-mingle", "--queues=mail"))
 	a.t.Cleanup(worker.Kill)
-	return worker
 }
 
 func open(t testing.TB, cfg celery.Config) exporter.Source {
@@ -105,7 +104,7 @@ func TestOnRabbitMQ(t *testing.T) {
 		a.send("mail", 0, `"jobs":3`)
 		a.send("celery_delayed_7", 0, "")
 		a.send("mail", 0, `"jobs":8,"seconds":600,"settings":{"result_backend":"rpc://"}`)
-		a.startWorker("", "mail")
+		a.startWorker("")
 		// Four have started. The worker holds those for later, and four that are due.
 		snap := rabbittest.Await(t, h.Source, "mail", "the worker to take tasks", func(q exporter.Queue) bool { return q.Processed == 4 && q.Jobs == 3 })
 		all := v.Counts()

@@ -135,20 +135,20 @@ func largeTasks(t *testing.T, a app, r *testenv.Redis) {
 
 func worker(t *testing.T, a app, r *testenv.Redis) {
 	const options = `"broker_transport_options":{"global_keyprefix":"shop:"}`
-	send := func(queue string, delay time.Duration, more string) {
-		a.send(queue, delay, more+`,"settings":{`+options+`}`)
+	send := func(delay time.Duration, more string) {
+		a.send("mail", delay, more+`,"settings":{`+options+`}`)
 	}
 	src := open(t, celery.Config{URL: r.URL, GlobalKeyprefix: "shop:"})
 	await := func(what string, held int64) {
 		testenv.Eventually(t, time.Minute, what, func() bool { return r.Client.HLen(t.Context(), "shop:unacked").Val() == held })
 	}
-	send("mail", 0, `"task":"flaky","seconds":3600`)
-	send("mail", time.Hour, `"jobs":2`)
-	send("mail", 0, `"seconds":600`)
-	send("mail", 0, `"jobs":2`)
-	a.startWorker(options, "mail")
+	send(0, `"task":"flaky","seconds":3600`)
+	send(time.Hour, `"jobs":2`)
+	send(0, `"seconds":600`)
+	send(0, `"jobs":2`)
+	a.startWorker(options)
 	await("a retry, two tasks for later and two that wait for the slot", 5)
-	send("mail", time.Second, `"topic":"mail.#","routing_key":"mail.eu"`)
+	send(time.Second, `"topic":"mail.#","routing_key":"mail.eu"`)
 	await("a task that falls due", 6)
 
 	var snap exporter.Snapshot
