@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/spillway/spillway/exporter/internal/wait"
 	"github.com/spillway/spillway/internal/base/glob"
 	"github.com/spillway/spillway/internal/base/sizing"
 )
@@ -19,6 +20,7 @@ type census struct {
 	pools         []*pool
 	selector      glob.Selector
 	slotsPerQueue bool
+	pollInterval  time.Duration
 	count         func(target string) (workers int, known bool)
 
 	mu     sync.Mutex
@@ -27,6 +29,11 @@ type census struct {
 	claims claimCache
 	// sawRunning tells a source with no job running from one that cannot say.
 	sawRunning bool
+	// coarse is as in model.Observation. A source shows it by a queue that has no times or
+	// a counter of its own, unless its kind says so.
+	coarse bool
+	// estimatedAt is the time of the last read that the estimates of waits took in.
+	estimatedAt time.Time
 }
 
 type knownQueue struct {
@@ -36,6 +43,8 @@ type knownQueue struct {
 	seenAt   time.Time
 	round    int
 	progress progress
+	// wait is nil unless its latency is estimated.
+	wait *wait.Estimator
 }
 
 // A tally is a snapshot with its idle queues filled in, and summed by target.
@@ -60,6 +69,7 @@ func newCensus(targets []Target) *census {
 
 func (c *census) configure(source sizing.Source, cfg sizing.Config) {
 	c.slotsPerQueue, c.count = source.SlotsPerQueue, cfg.Count
+	c.coarse, c.pollInterval = source.Coarse, cfg.PollInterval
 	for _, p := range c.pools {
 		p.sizing, p.sized = cfg.Targets[p.Name]
 	}
@@ -72,12 +82,14 @@ func (c *census) take(s Snapshot, now time.Time) (tally, error) {
 	if err != nil {
 		return tally{}, err
 	}
+	c.estimateWaits(&s, queues, now)
 	watched := make([][]watchedQueue, len(c.pools))
 	for i := range queues {
 		q := &queues[i]
 		k := c.known[q.Name]
 		k.progress.follow(q, now)
 		c.sawRunning = c.sawRunning || q.RunningJobs > 0
+		c.coarse = c.coarse || q.EstimateLatency || q.ProcessedKnown
 		for _, p := range k.watchers {
 			if !q.DeadLetter || slices.Contains(c.pools[p].Queues, q.Name) {
 				watched[p] = append(watched[p], watchedQueue{q, &k.progress})
@@ -94,7 +106,7 @@ func (c *census) take(s Snapshot, now time.Time) (tally, error) {
 	}
 	for i, p := range c.pools {
 		t.targets[i] = p.view(&survey{
-			Snapshot: &s, tally: &t, now: now, slotsPerQueue: c.slotsPerQueue,
+			Snapshot: &s, tally: &t, now: now, slotsPerQueue: c.slotsPerQueue, coarse: c.coarse,
 			index: i, watched: watched[i], watchers: c.watchers,
 		})
 	}
@@ -112,11 +124,7 @@ func (c *census) withIdle(listed []Queue, now time.Time) ([]Queue, error) {
 	c.round++
 	queues := make([]Queue, 0, max(len(listed), len(c.known)))
 	for _, q := range listed {
-		k := c.known[q.Name]
-		if k == nil {
-			k = &knownQueue{watchers: c.selector.Watchers(q.Name)}
-			c.known[q.Name] = k
-		}
+		k := c.queue(q.Name)
 		if k.round == c.round {
 			return nil, fmt.Errorf("the source lists the queue %q twice", q.Name)
 		}
@@ -134,6 +142,14 @@ func (c *census) withIdle(listed []Queue, now time.Time) ([]Queue, error) {
 		}
 	}
 	return queues, nil
+}
+
+// queue returns what is known of a queue, which it adds if need be.
+func (c *census) queue(name string) *knownQueue {
+	if c.known[name] == nil {
+		c.known[name] = &knownQueue{watchers: c.selector.Watchers(name)}
+	}
+	return c.known[name]
 }
 
 func (c *census) watchers(queue string) []int {

@@ -13,12 +13,12 @@ type families struct {
 	up, slow, readDuration, processed metric.Family
 
 	queue struct {
-		latency, jobs, overdueJobs, overdue, paused, processes metric.Family
+		latency, jobs, overdueJobs, overdue, paused, processes, estimated metric.Family
 	}
 	target struct {
 		info, latency, unknown, jobs, overdueJobs, overdue metric.Family
 		slots, busy, processes, longestJob, processed      metric.Family
-		alive                                              metric.Family
+		alive, estimated, maxConsumers                     metric.Family
 		age, ratio, queueLatency, queueThreshold, stranded metric.Family
 	}
 	estimate estimateFamilies
@@ -33,6 +33,7 @@ func newFamilies() families {
 
 	queue := func(name, help string) metric.Family { return metric.Gauge(name, help, "source", "queue") }
 	f.queue.latency = queue("spillway_queue_latency_seconds", "Age of the oldest ready job; 0 if empty, absent if unknown.")
+	f.queue.estimated = queue("spillway_queue_latency_estimated", "1 while the latency is an estimate, since the jobs have no time; otherwise absent.")
 	f.queue.jobs = queue("spillway_queue_jobs", "Ready jobs.")
 	f.queue.overdueJobs = queue("spillway_queue_overdue_jobs", "Scheduled or retry jobs that are due but not yet moved to the queue.")
 	f.queue.overdue = queue("spillway_queue_overdue_seconds", "Lateness of the oldest overdue job.")
@@ -42,6 +43,8 @@ func newFamilies() families {
 	target := func(name, help string) metric.Family { return metric.Gauge(name, help, "target") }
 	f.target.info = metric.Gauge("spillway_target_source_info", "The source that the target's queues are in.", "target", "source")
 	f.target.latency = target("spillway_target_latency_seconds", "Highest latency of the watched queues that its workers serve; absent if unknown.")
+	f.target.estimated = target("spillway_target_latency_estimated", "1 while the latency of a watched queue is an estimate; otherwise absent.")
+	f.target.maxConsumers = target("spillway_target_max_useful_workers", "The most workers that the watched queues can keep busy; absent if any number.")
 	f.target.unknown = target("spillway_target_unknown_queues", "Watched queues that hold jobs of unknown age.")
 	f.target.jobs = target("spillway_target_jobs", "Ready jobs in the watched queues.")
 	f.target.overdueJobs = target("spillway_target_overdue_jobs", "Overdue jobs of the watched queues.")
@@ -103,6 +106,9 @@ func (r *reading) collectQueues(ch chan<- prometheus.Metric, res result) {
 		if !q.LatencyUnknown {
 			ch <- f.latency.Of(q.Latency.Seconds(), res.source, name)
 		}
+		if q.estimated() {
+			ch <- f.estimated.Of(1, res.source, name)
+		}
 		ch <- f.jobs.Of(float64(q.Jobs), res.source, name)
 		ch <- f.overdueJobs.Of(float64(q.OverdueJobs), res.source, name)
 		ch <- f.overdue.Of(q.Overdue.Seconds(), res.source, name)
@@ -122,6 +128,12 @@ func (r *reading) collectTargets(ch chan<- prometheus.Metric, res result) {
 		// but no wait is no evidence of health.
 		if t.unknown == 0 || t.sum.Latency > 0 {
 			ch <- f.latency.Of(t.sum.Latency.Seconds(), t.Name)
+		}
+		if t.sum.EstimateLatency {
+			ch <- f.estimated.Of(1, t.Name)
+		}
+		if t.maxConsumers > 0 {
+			ch <- f.maxConsumers.Of(float64(t.maxConsumers), t.Name)
 		}
 		ch <- f.unknown.Of(float64(t.unknown), t.Name)
 		ch <- f.jobs.Of(float64(t.sum.Jobs), t.Name)

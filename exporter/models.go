@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/spillway/spillway/exporter/internal/wait"
 	"github.com/spillway/spillway/internal/model"
 )
 
@@ -112,14 +113,16 @@ func (m *models) estimate(target string, at time.Time) model.Estimate {
 // learned is the checkpoint of one target.
 type learned struct {
 	// Source and Pool say what it was learned from.
-	Source     string           `json:"source"`
-	Pool       string           `json:"pool"`
-	Model      model.Model      `json:"model,omitzero"`
-	Limiter    string           `json:"limiter,omitempty"`
-	Web        model.Web        `json:"web,omitzero"`
-	Unserved   map[string]int64 `json:"unserved,omitempty"`
-	Strangers  strangers        `json:"strangers,omitempty"`
-	SawRunning bool             `json:"saw_running,omitzero"`
+	Source     string                    `json:"source"`
+	Pool       string                    `json:"pool"`
+	Model      model.Model               `json:"model,omitzero"`
+	Limiter    string                    `json:"limiter,omitempty"`
+	Web        model.Web                 `json:"web,omitzero"`
+	Unserved   map[string]int64          `json:"unserved,omitempty"`
+	Strangers  strangers                 `json:"strangers,omitempty"`
+	SawRunning bool                      `json:"saw_running,omitzero"`
+	Coarse     bool                      `json:"coarse,omitzero"`
+	Waits      map[string]wait.Estimator `json:"waits,omitempty"`
 }
 
 // Checkpoint returns what has been learned about the targets, as JSON for Restore.
@@ -129,6 +132,7 @@ func (e *Exporter) Checkpoint() ([]byte, error) {
 		all[p.Name] = learned{
 			Source: p.Source, Pool: p.sizing.Pool, Model: m.model,
 			Unserved: maps.Clone(p.unserved), Strangers: maps.Clone(p.strangers), SawRunning: c.sawRunning,
+			Coarse: c.coarse, Waits: c.waitsOf(p),
 		}
 	})
 	e.eachWebPool(func(p webPool, m *modelled) {
@@ -147,6 +151,8 @@ func (e *Exporter) Restore(checkpoint []byte) error {
 		if l, ok := all[p.Name]; ok && l.Source == p.Source && l.Pool == p.sizing.Pool {
 			m.model, p.unserved, c.sawRunning = l.Model, l.Unserved, c.sawRunning || l.SawRunning
 			maps.Copy(p.strangers, l.Strangers)
+			c.coarse = c.coarse || l.Coarse
+			c.restoreWaits(l.Waits)
 		}
 	})
 	e.eachWebPool(func(p webPool, m *modelled) {

@@ -19,6 +19,10 @@ func (v *poolView) observe(s *survey) model.Observation {
 		ProcessesKnown: s.WorkersKnown, RunningKnown: s.busyKnown, Busy: v.busy,
 		OnTime: v.sizing.OnTime, MaxWorkers: v.sizing.MaxWorkers,
 		Finished: s.Processed, FinishedKnown: s.ProcessedKnown && v.explainsCounter(s),
+		Coarse: s.coarse, MaxConsumers: v.maxConsumers,
+	}
+	if v.countFinished(s) {
+		o.Finished, o.FinishedKnown = v.finished, true
 	}
 	hosts := map[string]bool{}
 	for _, cr := range s.own() {
@@ -79,6 +83,17 @@ func (v *poolView) addUpcoming(s *survey, groups []model.Group, groupOf func(que
 	}
 }
 
+// countFinished adds what the queues' own counters have risen by, and says whether that is all of the pool's jobs.
+func (v *poolView) countFinished(s *survey) bool {
+	var some, lacking bool
+	for _, q := range s.watched {
+		v.finished += q.progress.finished
+		some = some || q.ProcessedKnown
+		lacking = lacking || !q.ProcessedKnown && q.RunningJobs > 0
+	}
+	return some && !lacking
+}
+
 // explainsCounter says whether every job that the source counts is one of the pool's queues'.
 func (v *poolView) explainsCounter(s *survey) bool {
 	if len(v.served) == len(s.queues) || len(s.workers.crews) == 0 {
@@ -112,7 +127,10 @@ func (v *poolView) observeQueue(s *survey, q *Queue) model.Queue {
 			o.OtherSlots += cr.freeSlots(capsule)
 		}
 	}
-	o.Threshold = v.threshold(q.Name)
+	o.Threshold, o.Estimated, o.Sampled = v.threshold(q.Name), q.estimated(), s.coarse
+	if q.MaxConsumers > 0 {
+		o.Latency = max(o.Latency-min(commitSeconds, o.Threshold/2), 0)
+	}
 	return o
 }
 

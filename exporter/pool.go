@@ -28,6 +28,8 @@ type pool struct {
 	strangers          strangers
 	// unserved holds the watched queues that its workers do not serve, with their jobs.
 	unserved map[string]int64
+	// finished adds up the rises of its queues' own counters.
+	finished int64
 }
 
 func (p *pool) follow(count func(string) (int, bool), watches int, now time.Time) {
@@ -48,8 +50,8 @@ func (p *pool) asleep() bool { return p.countKnown && p.count == 0 && !p.sizing.
 type survey struct {
 	*Snapshot
 	*tally
-	now           time.Time
-	slotsPerQueue bool
+	now                   time.Time
+	slotsPerQueue, coarse bool
 	// index is the pool's, and watched are its queues.
 	index    int
 	watched  []watchedQueue
@@ -70,6 +72,8 @@ type poolView struct {
 	served  []*Queue
 	sum     Queue
 	unknown int
+	// maxConsumers is the most workers that they can keep busy, or 0 for any number.
+	maxConsumers int
 	// ratio is the worst queue's wait over its threshold.
 	ratio float64
 	// stranded are late, and the pool's workers do not serve them.
@@ -83,6 +87,7 @@ type poolView struct {
 func (p *pool) view(s *survey) poolView {
 	v := poolView{pool: p, ownsCounter: s.ProcessedKnown && len(s.watched) == len(s.queues)}
 	v.served, v.stranded = p.sortQueues(s)
+	v.maxConsumers = s.maxConsumers()
 	for _, q := range v.served {
 		v.addQueue(q)
 	}
@@ -108,6 +113,7 @@ func (v *poolView) addQueue(q *Queue) {
 		return
 	}
 	v.sum.Jobs += q.Jobs
+	v.sum.EstimateLatency = v.sum.EstimateLatency || q.estimated()
 	v.sum.OverdueJobs += q.OverdueJobs
 	v.sum.Overdue = max(v.sum.Overdue, q.Overdue)
 	wait := q.Overdue - pollerAllowance
@@ -120,6 +126,8 @@ func (v *poolView) addQueue(q *Queue) {
 		v.ratio = max(v.ratio, wait.Seconds()/v.threshold(q.Name))
 	}
 }
+
+func (q *Queue) estimated() bool { return q.EstimateLatency && q.Jobs > 0 }
 
 // threshold is in seconds. The step policy allows 0, which nothing can be divided by.
 func (p *pool) threshold(queue string) float64 {

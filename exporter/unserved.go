@@ -21,6 +21,9 @@ type progress struct {
 	head, waitingSince time.Time
 	// movedAt is when a job was last seen to run, or to have left.
 	movedAt time.Time
+	// processed is its counter, if counted, and finished what that rose by in the last read.
+	processed, finished int64
+	counted             bool
 }
 
 func (p *progress) follow(q *Queue, now time.Time) {
@@ -30,7 +33,11 @@ func (p *progress) follow(q *Queue, now time.Time) {
 		head = now.Add(-q.Latency)
 	}
 	left := !p.head.IsZero() && (head.IsZero() || head.Sub(p.head) > readJitter)
-	if left || q.RunningJobs > 0 {
+	if p.finished = 0; p.counted && q.ProcessedKnown {
+		p.finished = max(q.Processed-p.processed, 0) // It may have been reset.
+	}
+	p.processed, p.counted = q.Processed, q.ProcessedKnown
+	if left || q.RunningJobs > 0 || p.finished > 0 {
 		p.movedAt = now
 	}
 	if p.head.IsZero() || p.movedAt.Equal(now) {

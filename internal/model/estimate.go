@@ -75,6 +75,12 @@ const (
 	Throttled Basis = "throttled"
 	// Saturated got no more throughput from more workers.
 	Saturated Basis = "saturated"
+	// MaxConsumers is as large as the queues can keep busy.
+	MaxConsumers Basis = "max_consumers"
+	// Throughput is sized by what a worker finished while jobs waited.
+	Throughput Basis = "throughput"
+	// Shortfall is held at a count below which jobs have waited.
+	Shortfall Basis = "shortfall"
 	// MissingWorkers asked for workers that did not come up.
 	MissingWorkers Basis = "missing_workers"
 )

@@ -20,7 +20,8 @@ func growByLatency(b *backlog, p pool) int {
 	case p.working == 0:
 		return 1
 	case p.unchanged < feedbackSeconds, p.unseen() && !p.unrecognised:
-	case last.Timed && last.Ageing >= 0 && (last.Growth >= 0 || b.wait > b.Threshold):
+	case last.Estimated && clears(b, last.Growth/last.Seconds):
+	case last.Estimated, last.Timed && last.Ageing >= 0 && (last.Growth >= 0 || b.wait > b.Threshold):
 		factor = 1 / (1 - min(max(last.Ageing/last.Seconds, 0.2), 0.5))
 	case !last.Timed && last.Growth >= 0 && b.wait > b.Threshold:
 		factor = 2

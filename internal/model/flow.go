@@ -31,6 +31,8 @@ type movement struct {
 	// Started counts the jobs that left the queue. It is only a lower bound unless Timed.
 	Started float64 `json:"started"`
 	Timed   bool    `json:"timed"`
+	// Estimated says that Ageing is known, though not Timed.
+	Estimated bool `json:"estimated,omitzero"`
 }
 
 // step takes the slots that work on the queue, and reports whether it has a new Last.
@@ -57,14 +59,21 @@ func (f flow) step(q Queue, slots, seconds float64, resized bool) (next flow, mo
 	if f.Open.Seconds < flowSeconds-0.1 { // Ticks are not exact.
 		return f, false
 	}
-	f.Last, f.Open = f.Open.close(start), start
+	if q.Sampled && q.Jobs == f.Open.Jobs && (q.Estimated || start.Latency == f.Open.Latency) && f.Open.Seconds < feedbackSeconds {
+		return f, false // It is the same sample still.
+	}
+	f.Last, f.Open = f.Open.close(start, q.Estimated), start
 	return f, true
 }
 
-func (w window) close(end window) movement {
+func (w window) close(end window, estimated bool) movement {
 	m := movement{Seconds: w.Seconds, SlotSeconds: w.SlotSeconds, Growth: end.Jobs - w.Jobs}
 	m.Started = max(-m.Growth, 0)
 	if w.Latency < 0 || end.Latency < 0 {
+		return m
+	}
+	if estimated {
+		m.Estimated, m.Ageing = true, end.Latency-w.Latency
 		return m
 	}
 	// The waiting jobs arrived over the length of the latency, and the head of the

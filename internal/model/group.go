@@ -10,6 +10,9 @@ type group struct {
 	Competition competition           `json:"competition,omitzero"`
 	Saturation  saturation            `json:"saturation,omitzero"`
 	Promise     promise               `json:"promise,omitzero"`
+	// These are only for a coarse source.
+	Throughput throughput `json:"throughput,omitzero"`
+	Shortfall  shortfall  `json:"shortfall,omitzero"`
 
 	// Slots is their number, and Steady how long that and the backlog have been as they are.
 	Slots      float64 `json:"slots"`
@@ -36,9 +39,10 @@ func (g group) step(o Group, p pool, dt interval) (group, Estimate) {
 	g.PeakBusy = max(g.PeakBusy, busy)
 	backlogs := g.follow(o, p.boot, dt.seconds)
 
-	backlogged, calm := false, true
+	backlogged, calm, jobs := false, true, 0.0
 	for i := range backlogs {
 		b := &backlogs[i]
+		jobs += b.Jobs
 		backlogged = backlogged || b.waiting() && b.wait >= flowSeconds
 		calm = calm && !b.Overdue && b.wait <= calmShare*b.Threshold
 	}
@@ -59,6 +63,10 @@ func (g group) step(o Group, p pool, dt interval) (group, Estimate) {
 	g.Competition = g.Competition.step(d.urgentBusy, d.otherBusy, d.longWait, dt.seconds)
 	if !p.unseen() {
 		g.Load = g.Load.add(d.load(), dt.seconds)
+	}
+	if p.coarse {
+		g.Throughput = g.Throughput.step(jobs, backlogged, g.workersUp(busy, p), dt)
+		g.Shortfall = g.Shortfall.step(d.pressed != nil, jobs, min(g.Load.mean(0), g.Load.meanOf(0, latestBuckets)), p, dt.seconds)
 	}
 	e := g.size(d, p)
 	if p.onTime == 0 || !p.runningKnown {

@@ -32,6 +32,11 @@ type Observation struct {
 
 	// RunningKnown says that running jobs are counted, so that none means idle.
 	RunningKnown bool
+	// Coarse says that running jobs, if they are counted at all, may include those that a worker
+	// has only fetched, as a broker's do. They then do not tell how much more it could do.
+	Coarse bool
+	// MaxConsumers is the most workers that the queues can keep busy, or 0 for any number.
+	MaxConsumers int
 	// Busy counts the pool's slots that are at work, on any queue.
 	Busy int
 
@@ -78,6 +83,10 @@ type Queue struct {
 	Jobs         float64
 	Latency      float64
 	LatencyKnown bool
+	// Estimated says that Latency was worked out from Jobs, and so adds nothing about the throughput.
+	Estimated bool
+	// Sampled says that its source may give the same figures until it renews them.
+	Sampled bool
 	// Overdue says that scheduled jobs are due, and need a worker to enqueue them.
 	Overdue bool
 

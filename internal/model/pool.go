@@ -26,6 +26,9 @@ type pool struct {
 	unrecognised bool
 	// watched says that the load has been seen for long enough to shrink on it.
 	watched bool
+	// coarse and maxConsumers are as in Observation.
+	coarse       bool
+	maxConsumers int
 }
 
 func (r roster) pool(o Observation, boot float64) pool {
@@ -34,6 +37,7 @@ func (r roster) pool(o Observation, boot float64) pool {
 		unchanged: r.Unchanged, stopping: r.Lowered && r.Unchanged < stopSeconds,
 		missing: r.Missing >= max(missingSeconds, 1.5*boot), runningKnown: o.RunningKnown, boot: boot,
 		onTime: o.OnTime, maxWorkers: float64(o.MaxWorkers), interval: o.Interval, now: float64(o.At.UnixMilli()) / 1000,
+		coarse: o.Coarse, maxConsumers: o.MaxConsumers,
 	}
 	p.unrecognised = r.PerWorker.Ratio == 0 && anyQueue(o, func(q Queue) bool { return q.OtherSlots > 0 })
 	if r.Quiet >= quietSeconds {
@@ -48,6 +52,14 @@ func (r roster) pool(o Observation, boot float64) pool {
 
 // unseen says that the pool should have workers, and that none is listed.
 func (p pool) unseen() bool { return p.listed && p.alive == 0 && p.working > 0 }
+
+// useful returns the workers that can have jobs.
+func (p pool) useful() float64 {
+	if p.maxConsumers > 0 {
+		return float64(min(p.working, p.maxConsumers))
+	}
+	return float64(p.working)
+}
 
 // idle says whether an observation is evidence that the pool has nothing to do.
 func (p pool) idle(o Observation, counterMoved bool) bool {
@@ -86,6 +98,9 @@ func (p pool) finish(e Estimate, o Observation, idle bool) Estimate {
 		if !e.Basis.ineffective() {
 			e.Basis = QuietWorkers
 		}
+	}
+	if p.maxConsumers > 0 && e.Known && e.Workers > p.maxConsumers {
+		e.Workers, e.Basis = p.maxConsumers, MaxConsumers
 	}
 	e.HeadroomWorkers = min(e.HeadroomWorkers, e.Workers)
 	return e

@@ -46,7 +46,8 @@ func (g group) follow(o Group, boot, seconds float64) []backlog {
 		b.state.Flow, b.moved = b.state.Flow.step(q, b.slots, seconds, o.Slots != g.Slots)
 		b.wait = b.state.Flow.wait(q)
 		b.state.Throttle, b.throttled = b.state.Throttle.step(q, b.wait, busyShare, waiting > 0, seconds)
-		if b.moved && !b.throttled {
+		// Without times, a backlog that hardly falls may have slow jobs or many arrivals.
+		if b.moved && !b.throttled && !q.Estimated {
 			b.state.JobTime = b.state.JobTime.step(b.state.Flow.Last)
 		}
 		if _, known := g.Queues[q.Name]; b.wait < flowSeconds && !known {
@@ -88,7 +89,7 @@ func (g group) timeJobs(backlogs []backlog) float64 {
 // counterFits says whether the counter is to stand for one queue: it is the only one in
 // use, or its backlog has no timestamps to measure it by.
 func (g group) counterFits(b *backlog, all []backlog) bool {
-	return len(all) == 1 && len(g.Queues) <= 1 || !b.LatencyKnown
+	return len(all) == 1 && len(g.Queues) <= 1 || !b.LatencyKnown || b.Estimated
 }
 
 // remember returns the states to keep: those of the backlogs, and of queues not long idle.

@@ -10,6 +10,10 @@ func (g group) size(d demand, p pool) Estimate {
 	}
 	sized := p.runningKnown && g.Size.Slots > 0
 	switch {
+	case d.pressed != nil && !p.runningKnown && g.Throughput.known():
+		e.Workers, e.Basis = g.Throughput.grow(d.pressed, p), Backlog
+	case d.pressed != nil && d.pressed.jobSeconds == 0 && g.Shortfall.undoes(p):
+		e.Workers, e.Basis = g.Shortfall.Floor, Shortfall
 	case d.pressed != nil && (!sized || d.pressed.jobSeconds == 0):
 		e.Workers, e.Basis = growByLatency(d.pressed, p), Latency
 		if p.runningKnown {
@@ -32,6 +36,9 @@ func (g group) size(d demand, p pool) Estimate {
 		}
 		p.watched = p.watched && g.Load.Filled >= meanBuckets // The group may be new.
 	}
+	if p.coarse && d.pressed == nil && !p.unseen() {
+		e.Workers, e.Basis = g.keepCoarse(e, p)
+	}
 	if d.unwatched >= max(d.urgentBusy/3, 1) && (e.Basis == Load || e.Basis == Backlog) {
 		e.Basis = UnwatchedWork
 	}
@@ -46,6 +53,19 @@ func (g group) size(d demand, p pool) Estimate {
 		e.Workers, e.Known, e.Basis = 0, false, Learning
 	}
 	return e
+}
+
+// keepCoarse corrects the estimate for a group that is not pressed, by what its workers
+// have been seen to manage.
+func (g group) keepCoarse(e Estimate, p pool) (int, Basis) {
+	if g.Throughput.known() {
+		if workers := g.Throughput.keep(g.Calm, p); workers > e.Workers || !p.runningKnown {
+			return workers, Throughput
+		}
+	} else if least := g.Shortfall.least(g.Load.mean(0), g.Calm, p); least > e.Workers {
+		return least, Shortfall
+	}
+	return e.Workers, e.Basis
 }
 
 // grow returns the count for a pressed group. It is the present one, booting workers

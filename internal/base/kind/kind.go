@@ -23,6 +23,9 @@ type Source struct {
 	Limiters bool
 	// SlotsPerQueue says that a worker has slots of its own for each queue.
 	SlotsPerQueue bool
+	// Coarse says that what it shows of the workers does not tell how much more they could do.
+	// That goes without saying if its queues have no times, or counters of their own.
+	Coarse bool
 	// BlindToRunningJobs, if set, says why a source with these settings cannot show
 	// whether a worker is idle, or returns "" if it may.
 	BlindToRunningJobs func(setting.Section) string

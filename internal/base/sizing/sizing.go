@@ -28,6 +28,8 @@ type Source struct {
 	Interval, Timeout time.Duration
 	// SlotsPerQueue says that a worker has slots of its own for each queue.
 	SlotsPerQueue bool
+	// Coarse says that what it shows of the workers does not tell how much more they could do.
+	Coarse bool
 }
 
 // A Target says how one pool is sized.

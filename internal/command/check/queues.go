@@ -8,6 +8,7 @@ import (
 	"github.com/spillway/spillway/exporter"
 	"github.com/spillway/spillway/internal/base/glob"
 	"github.com/spillway/spillway/internal/base/setting"
+	"github.com/spillway/spillway/internal/service/config"
 	"github.com/spillway/spillway/internal/service/status"
 )
 
@@ -46,6 +47,7 @@ func (c *checker) queues() {
 				delete(unserved, t.Name) // Its workers have yet to say what they serve.
 			}
 		}
+		c.latencyCaveats(t, now)
 		if t.Limiter == "" && t.Policy.Kind == "rate" && t.Policy.MinWorkers == 0 && now.BusySlots == nil {
 			c.warn(subject, fmt.Sprintf("the source %s does not show running jobs, so the last worker will never go", t.Source),
 				"make the source count running jobs, or set min_workers to 1")
@@ -55,6 +57,20 @@ func (c *checker) queues() {
 			c.warn(subject, fmt.Sprintf("no worker serves %s: a job there would never run", status.Some(names)),
 				"start a worker for each, or list it under exclude_queues in a configuration file")
 		}
+	}
+}
+
+// latencyCaveats says where a target's latency is not simply the age of its oldest job.
+func (c *checker) latencyCaveats(t config.Target, now status.Target) {
+	subject := "target " + t.Name
+	if slices.ContainsFunc(c.Snapshots[t.Source].Queues, func(q exporter.Queue) bool {
+		return q.EstimateLatency && slices.Contains(c.Watchers.Of(t.Source, q.Name), t.Name)
+	}) {
+		c.ok(subject, "its jobs have no enqueue time, so their wait is an estimate, which takes more than one read")
+	}
+	if now.MaxUsefulWorkers != nil && t.Policy.Kind == "step" && t.Policy.RestoredThreshold == 0 {
+		c.warn(subject, "a topic that is in use always has records that are not committed yet, so an event may never end",
+			"set "+c.where("targets."+t.Name+".policy.restored_threshold", "")+" above the time between the consumers' commits")
 	}
 }
 

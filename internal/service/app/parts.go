@@ -89,7 +89,7 @@ func (a *App) buildSources(next, old *parts) error {
 		}
 		next.sources[s.Name] = p
 		next.loop.Sources[s.Name] = loop.Source{
-			Reader: p.it, Source: sizing.Source{Interval: s.ReadInterval, Timeout: s.ReadTimeout, SlotsPerQueue: s.SlotsPerQueue},
+			Reader: p.it, Source: sizing.Source{Interval: s.ReadInterval, Timeout: s.ReadTimeout, SlotsPerQueue: s.SlotsPerQueue, Coarse: s.Coarse},
 		}
 	}
 	return nil

@@ -247,6 +247,7 @@ func (f Facts) target(c config.Target, st *scaler.Status, cutOff bool) Target {
 		MeasuredAt:     instant(f.Reading.measuredAt(c)),
 		LatencySeconds: f.Reading.latency(c), Jobs: m.jobs, Slots: m.slots, BusySlots: m.busy,
 		LatencyRatio: m.ratio, NeededWorkers: m.needed, SizingBasis: string(m.basis), JobDurationSeconds: m.jobSeconds, ArrivingJobsPerSecond: m.arrivals,
+		LatencyEstimated: m.estimated, MaxUsefulWorkers: m.maxUseful,
 		Queues: []Queue{}, Events: []Event{},
 	}
 	if l := f.Reading.limiters[c.Limiter]; l != nil {

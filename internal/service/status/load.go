@@ -35,11 +35,17 @@ func (m measured) lateness(threshold float64) verdict {
 	if name, q := m.worstQueue(); q != nil {
 		subject, latency, threshold = "the latency of "+quoted(name), q.latency, q.threshold
 	}
+	is := "is"
+	if m.estimated {
+		is = "is an estimated"
+	}
 	switch late := value(m.ratio) > 1; {
 	case late && latency > threshold:
-		return verdict{Warning, Late, fmt.Sprintf("%s is %s, above the threshold of %s", subject, seconds(latency), seconds(threshold))}
+		return verdict{Warning, Late, fmt.Sprintf("%s %s %s, above the threshold of %s", subject, is, seconds(latency), seconds(threshold))}
 	case late:
 		return verdict{Warning, Late, fmt.Sprintf("%s, by up to %s", are(int(m.overdueJobs), "scheduled job", "overdue"), seconds(m.overdue))}
+	case m.latency == nil && m.estimated:
+		return verdict{Warning, NoData, "the waiting jobs have no time, and their wait has not been estimated yet"}
 	case m.latency == nil:
 		return verdict{Warning, NoData, "the age of the waiting jobs is not known"}
 	case latency == 0 && value(m.jobs) == 0 && len(m.unserved) > 0:
@@ -47,7 +53,7 @@ func (m measured) lateness(threshold float64) verdict {
 	case latency == 0 && value(m.jobs) == 0:
 		return verdict{OK, Steady, "no job is waiting"}
 	}
-	return verdict{OK, Steady, fmt.Sprintf("%s is %s, within the threshold of %s", subject, seconds(latency), seconds(threshold))}
+	return verdict{OK, Steady, fmt.Sprintf("%s %s %s, within the threshold of %s", subject, is, seconds(latency), seconds(threshold))}
 }
 
 // worstQueue returns the queue that is nearest to its own threshold, or furthest beyond it.
@@ -97,6 +103,12 @@ func (m measured) sizing(mayShrink bool) string {
 	switch {
 	case m.basis == model.Latency:
 		return needs + ", going by latency alone"
+	case m.basis == model.Throughput:
+		return needs + ", going by what a worker finished while jobs waited"
+	case m.basis == model.Shortfall:
+		return needs + ", since jobs waited when it last had fewer"
+	case m.basis == model.MaxConsumers:
+		return "its queues can keep no more than " + Count(int(*m.needed), "worker") + " busy"
 	case m.basis == model.Deadline:
 		return needs + " to start the waiting jobs in time"
 	case m.basis == model.UnwatchedWork:

@@ -36,6 +36,9 @@ type measured struct {
 	unknownQueues, longestJob  float64
 	overdueJobs, overdue       float64
 	platform                   platformHealth
+	// estimated says so of the latency. maxUseful is the most workers that the queues can keep busy.
+	estimated bool
+	maxUseful *float64
 
 	// These are the model's.
 	ratio, needed, jobSeconds, arrivals *float64
@@ -87,6 +90,8 @@ func (r *Reading) take(name string, m *dto.Metric, v float64) {
 
 	case "spillway_queue_latency_seconds":
 		r.queue(m).LatencySeconds = new(v)
+	case "spillway_queue_latency_estimated":
+		r.queue(m).LatencyEstimated = v > 0
 	case "spillway_queue_jobs":
 		r.queue(m).Jobs = v
 	case "spillway_queue_processes":
@@ -96,6 +101,10 @@ func (r *Reading) take(name string, m *dto.Metric, v float64) {
 
 	case "spillway_target_latency_seconds":
 		target().latency = new(v)
+	case "spillway_target_latency_estimated":
+		target().estimated = v > 0
+	case "spillway_target_max_useful_workers":
+		target().maxUseful = new(v)
 	case "spillway_target_jobs":
 		target().jobs = new(v)
 	case "spillway_target_slots":

@@ -140,6 +140,8 @@ type Target struct {
 	LatencySeconds           *float64 `json:"latency_seconds"`
 	LatencyThresholdSeconds  *float64 `json:"latency_threshold_seconds"`
 	RestoredThresholdSeconds *float64 `json:"restored_threshold_seconds"`
+	// LatencyEstimated says that the jobs of a watched queue have no time.
+	LatencyEstimated bool `json:"latency_estimated"`
 	// LatencyRatio is the worst queue's wait over its own threshold.
 	LatencyRatio *float64 `json:"latency_ratio"`
 	Jobs         *float64 `json:"jobs"`
@@ -150,6 +152,8 @@ type Target struct {
 	BaselineWorkers *int `json:"baseline_workers"`
 	MinWorkers      *int `json:"min_workers"`
 	MaxWorkers      *int `json:"max_workers"`
+	// MaxUsefulWorkers is the most that its queues can keep busy, if there is a limit.
+	MaxUsefulWorkers *float64 `json:"max_useful_workers"`
 	// WorkersAt is when the count was last confirmed. WorkersStale says that it cannot be now.
 	WorkersAt    *time.Time `json:"workers_at"`
 	WorkersStale bool       `json:"workers_stale"`
@@ -192,11 +196,12 @@ type Pause struct {
 
 // A Queue is one queue of a source.
 type Queue struct {
-	Name           string   `json:"name"`
-	LatencySeconds *float64 `json:"latency_seconds"`
-	Jobs           float64  `json:"jobs"`
-	Processes      *float64 `json:"processes"`
-	Paused         bool     `json:"paused"`
+	Name             string   `json:"name"`
+	LatencySeconds   *float64 `json:"latency_seconds"`
+	LatencyEstimated bool     `json:"latency_estimated"`
+	Jobs             float64  `json:"jobs"`
+	Processes        *float64 `json:"processes"`
+	Paused           bool     `json:"paused"`
 	// These are as the target that lists it sees it.
 	ThresholdSeconds float64 `json:"threshold_seconds"`
 	Unserved         bool    `json:"unserved"`

@@ -112,14 +112,25 @@ func (s situation) judge() verdict {
 		return s.going(*s.rules.up, st.Workers+1, load)
 	case load.state == NoData:
 		return verdict{load.health, NoData, s.holding(load.sentence + ", so nothing shrinks" + s.floor())}
+	case load.state == Late && s.measured.maxUseful != nil && float64(st.Workers) >= *s.measured.maxUseful:
+		limit := fmt.Sprintf("and more would not help, as its queues have only %s", Count(int(*s.measured.maxUseful), "partition"))
+		return verdict{Critical, AtMaximum, s.at("at", limit) + ": " + load.sentence}
 	case load.state == Late && st.Workers >= st.MaxWorkers:
 		return verdict{Critical, AtMaximum, s.at("at", "which is the maximum") + ": " + load.sentence}
 	case load.state == Late && s.rules.nextStep != nil && st.Depth > 0 && s.steps():
 		return verdict{Warning, Late, s.holding("next step in " + s.until(*s.rules.nextStep) + ", as " + load.sentence)}
 	case load.state == Late:
-		return verdict{Warning, Late, s.at("at", fmt.Sprintf("with room to grow to %d", st.MaxWorkers)) + ": " + load.sentence}
+		return verdict{Warning, Late, s.at("at", fmt.Sprintf("with room to grow to %d", s.mostUseful())) + ": " + load.sentence}
 	}
 	return s.onTime(load)
+}
+
+// mostUseful returns the maximum, or the most workers that the queues can keep busy if that is less.
+func (s situation) mostUseful() int {
+	if most := s.measured.maxUseful; most != nil {
+		return min(s.status.MaxWorkers, int(*most))
+	}
+	return s.status.MaxWorkers
 }
 
 // steps says whether the rules of the step policy decide. A limiter has its own.

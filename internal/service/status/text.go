@@ -58,7 +58,7 @@ func (r Report) Text(details bool) string {
 		if t.WorkersStale {
 			workers += " (last known)"
 		}
-		row(t.Name, string(t.Health), workers, orDash(t.LatencySeconds, seconds), t.Summary)
+		row(t.Name, string(t.Health), workers, latencyText(t.LatencySeconds, t.LatencyEstimated), t.Summary)
 	}
 	endPart()
 
@@ -68,7 +68,7 @@ func (r Report) Text(details bool) string {
 		}
 		row(t.Name + ":")
 		for _, q := range t.Queues {
-			latency, jobs := orDash(q.LatencySeconds, seconds), Count(int(q.Jobs), "job")
+			latency, jobs := latencyText(q.LatencySeconds, q.LatencyEstimated), Count(int(q.Jobs), "job")
 			if t.QueueThresholds {
 				latency += " of " + seconds(q.ThresholdSeconds)
 			}
@@ -96,6 +96,13 @@ func rowsOf(table *tabwriter.Writer) func(cells ...string) {
 		}
 		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
+}
+
+func latencyText(latency *float64, estimated bool) string {
+	if latency != nil && estimated {
+		return seconds(*latency) + " (estimated)"
+	}
+	return orDash(latency, seconds)
 }
 
 func whole(n int) string { return fmt.Sprint(n) }

@@ -52,7 +52,7 @@ function showBody(card) {
 function showCaptions({ target: t, part }) {
   const caption = (name, figure, when, aside) => [el("span", {}, name), el("b", {}, figure), when, aside && el("span", { class: "aside" }, aside)];
   const [name, figure] = t.queue_thresholds ? ["Worst queue, of its threshold", percent(t.latency_ratio)] : [t.limiter ? "p90 latency" : "Latency", duration(t.latency_seconds)];
-  show(part(".latency figcaption"), ...caption(name, figure, age(t.measured_at), t.jobs !== null && `${plural(t.jobs, "job")} waiting`));
+  show(part(".latency figcaption"), ...caption(t.latency_estimated ? `${name} (estimated)` : name, figure, age(t.measured_at), t.jobs !== null && `${plural(t.jobs, "job")} waiting`));
 
   const confirmed = age(t.workers_at, t.workers_stale ? `at ${clock(Date.parse(t.workers_at), serverNow())}, ` : "");
   part(".workers").classList.toggle("last-known", t.workers_stale);

@@ -4,7 +4,7 @@ function showQueues(box, t) {
   const workersKnown = t.queues.some((q) => q.processes !== null);
   const row = (q) => el("tr", {},
     el("th", { scope: "row" }, el("bdi", { title: q.name }, q.name), q.paused && el("small", {}, "paused"), q.unserved && el("small", {}, "not served")),
-    el("td", { class: !q.paused && q.latency_seconds > q.threshold_seconds ? "bad" : "" }, duration(q.latency_seconds)),
+    el("td", { class: !q.paused && q.latency_seconds > q.threshold_seconds ? "bad" : "" }, duration(q.latency_seconds), q.latency_estimated && el("small", {}, "estimated")),
     t.queue_thresholds && el("td", {}, duration(q.threshold_seconds)),
     el("td", {}, number(q.jobs)),
     workersKnown && el("td", { class: !q.paused && q.processes === 0 && q.jobs > 0 ? "bad" : "" }, number(q.processes)));
