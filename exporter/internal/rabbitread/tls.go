@@ -1,11 +1,10 @@
 package rabbitread
 
 import (
-	"cmp"
 	"crypto/tls"
-	"crypto/x509"
-	"errors"
-	"os"
+	"fmt"
+
+	"github.com/spillway/spillway/exporter/internal/tlsfiles"
 )
 
 // tlsOptions are what a URL says about TLS.
@@ -15,20 +14,10 @@ type tlsOptions struct {
 }
 
 func (o tlsOptions) config() (*tls.Config, error) {
-	cfg := &tls.Config{ServerName: o.serverName, InsecureSkipVerify: o.skipVerify}
-	if o.caFile != "" {
-		authorities, err := os.ReadFile(o.caFile)
-		if err != nil {
-			return nil, err
-		}
-		if cfg.RootCAs = x509.NewCertPool(); !cfg.RootCAs.AppendCertsFromPEM(authorities) {
-			return nil, errors.New("cacertfile holds no certificate in PEM form")
-		}
+	cfg, err := tlsfiles.Load(o.caFile, o.certFile, o.keyFile)
+	if err != nil {
+		return nil, fmt.Errorf("cacertfile, certfile or keyfile: %w", err)
 	}
-	if o.certFile == "" && o.keyFile == "" {
-		return cfg, nil
-	}
-	cert, err := tls.LoadX509KeyPair(o.certFile, cmp.Or(o.keyFile, o.certFile))
-	cfg.Certificates = []tls.Certificate{cert}
-	return cfg, err
+	cfg.ServerName, cfg.InsecureSkipVerify = o.serverName, o.skipVerify
+	return cfg, nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/spillway/spillway/exporter/oban"
 	"github.com/spillway/spillway/exporter/overload/report"
 	"github.com/spillway/spillway/exporter/pgboss"
+	"github.com/spillway/spillway/exporter/promquery"
 	"github.com/spillway/spillway/exporter/rabbitmq"
 	"github.com/spillway/spillway/exporter/resque"
 	"github.com/spillway/spillway/exporter/river"
@@ -52,6 +53,7 @@ func Builtin() Set {
 			"sql":         source(sqlquery.New, sqlquery.Kind()),
 			"sqs":         source(sqs.New, sqs.Kind()),
 			"kafka":       source(kafka.New, kafka.Kind()),
+			"prometheus":  source(promquery.New, promquery.Kind()),
 			"overload":    source(report.New, report.Kind()),
 		},
 		Providers: map[string]Provider{

@@ -1,0 +1,187 @@
+// Package promquery measures any queue that a Prometheus knows, with the user's own PromQL.
+package promquery
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/spillway/spillway/exporter"
+	"github.com/spillway/spillway/exporter/internal/queueset"
+	"github.com/spillway/spillway/internal/base/glob"
+)
+
+// Config is the settings of a source of kind prometheus. Each query gives one series for each queue.
+type Config struct {
+	// URL is the server's. A user and a password in it are sent as basic authentication.
+	URL string `yaml:"url"`
+	// Token is sent as a bearer token.
+	Token string `yaml:"token"`
+	// CAFile holds the authorities to trust, and CertFile and KeyFile a client certificate.
+	CAFile             string `yaml:"ca_file"`
+	CertFile           string `yaml:"cert_file"`
+	KeyFile            string `yaml:"key_file"`
+	InsecureSkipVerify bool   `yaml:"insecure_skip_verify"`
+
+	// Jobs gives the jobs that are ready, and is required. Latency gives the seconds that the
+	// oldest has waited. Without it, that is estimated.
+	Jobs    string `yaml:"jobs"`
+	Latency string `yaml:"latency"`
+	// BusySlots gives the jobs that are running.
+	BusySlots string `yaml:"busy_slots"`
+	// Processed gives a counter of the jobs that have finished, or Throughput those that finish in a second.
+	Processed  string `yaml:"processed"`
+	Throughput string `yaml:"throughput"`
+
+	// QueueLabel is the label that names a queue. The default is "queue".
+	QueueLabel string `yaml:"queue_label"`
+	// MaxAge is the oldest that a sample may be. The default is 90 seconds.
+	MaxAge time.Duration `yaml:"max_age"`
+}
+
+// vanishedFor is how long a queue whose series has gone is unknown, before it counts as removed.
+const vanishedFor = time.Hour
+
+type source struct {
+	*server
+	// A query that is not set is nil.
+	jobs, latency, busy, processed, throughput *query
+
+	mu   sync.Mutex
+	seen map[string]sighting
+}
+
+// A sighting is the last read that had a queue.
+type sighting struct {
+	at time.Time
+	// finished adds its throughput up.
+	finished float64
+}
+
+// New returns a Source, which is also an io.Closer. It does not connect.
+func New(cfg Config) (exporter.Source, error) {
+	s := &source{seen: map[string]sighting{}}
+	var errs [6]error
+	s.server, errs[0] = newServer(cfg)
+	s.jobs, errs[1] = newQuery("jobs", cfg.Jobs)
+	s.latency, errs[2] = newQuery("latency", cfg.Latency)
+	s.busy, errs[3] = newQuery("busy_slots", cfg.BusySlots)
+	s.processed, errs[4] = newQuery("processed", cfg.Processed)
+	s.throughput, errs[5] = newQuery("throughput", cfg.Throughput)
+	switch err := cmp.Or(errs[:]...); {
+	case err != nil:
+		return nil, err
+	case s.jobs == nil:
+		return nil, errors.New("jobs is required: want PromQL for the waiting jobs, such as sum by (queue) (myapp_jobs)")
+	case s.processed != nil && s.throughput != nil:
+		return nil, errors.New("throughput is not allowed beside processed: want one of the two")
+	}
+	return s, nil
+}
+
+func (s *source) Read(ctx context.Context) (exporter.Snapshot, error) { return s.ReadWatched(ctx, nil) }
+
+// ReadWatched also fails if a queue that a target names has no series.
+func (s *source) ReadWatched(ctx context.Context, watched *glob.Selector) (exporter.Snapshot, error) {
+	r, err := s.ask(ctx)
+	if err != nil {
+		return exporter.Snapshot{}, err
+	}
+	set := queueset.New(watched)
+	set.AddNamed()
+	for _, name := range slices.Concat(slices.Collect(maps.Keys(r.jobs)), slices.Collect(maps.Keys(r.latency))) {
+		set.Get(name)
+	}
+	for _, name := range set.Names() {
+		q := set.Find(name)
+		if err := s.measure(q, r); err != nil && (watched == nil || len(watched.Watchers(name)) > 0) {
+			return exporter.Snapshot{}, err
+		} else if err != nil {
+			q.LatencyUnknown = true // It must not keep the watched queues from being scaled.
+		}
+	}
+	s.remember(set, r, time.Now())
+	queues, err := set.Sorted()
+	return exporter.Snapshot{Queues: queues, RunningKnown: s.busy != nil}, err
+}
+
+// results has the values of each query, by queue.
+type results struct {
+	jobs, latency, busy, processed, throughput values
+}
+
+func (s *source) ask(ctx context.Context) (r results, err error) {
+	if r.jobs, err = s.evaluate(ctx, s.jobs); err != nil {
+		return r, err
+	}
+	if r.latency, err = s.evaluate(ctx, s.latency); err != nil {
+		return r, err
+	}
+	if r.busy, err = s.evaluate(ctx, s.busy); err != nil {
+		return r, err
+	}
+	// Counters often have no series until the first job, and a pool can be sized without them.
+	if r.processed, err = s.evaluate(ctx, s.processed); err != nil && !errors.Is(err, errEmpty) {
+		return r, err
+	}
+	if r.throughput, err = s.evaluate(ctx, s.throughput); err != nil && !errors.Is(err, errEmpty) {
+		return r, err
+	}
+	return r, nil
+}
+
+func (s *source) measure(q *exporter.Queue, r results) (err error) {
+	if q.Jobs, err = r.jobs.count(q.Name); err != nil {
+		return fmt.Errorf("jobs: %w", err)
+	}
+	if s.busy != nil {
+		if q.RunningJobs, err = r.busy.count(q.Name); err != nil {
+			return fmt.Errorf("busy_slots: %w", err)
+		}
+	}
+	if seconds, known := r.latency.of(q.Name); known && seconds < longestLatency {
+		q.Latency = time.Duration(seconds * float64(time.Second))
+	} else {
+		q.LatencyUnknown, q.EstimateLatency = s.latency != nil, s.latency == nil
+	}
+	if processed, known := r.processed.of(q.Name); known {
+		q.Processed, q.ProcessedKnown = int64(processed), true
+	}
+	return nil
+}
+
+// longestLatency is ten years. A query that takes a missing time for 0 gives more.
+const longestLatency = 10 * 365 * 24 * 3600
+
+// remember turns throughputs into counters, and adds the queues whose series have gone.
+// Their exporter may be down, and to leave them out would call them empty.
+func (s *source) remember(set *queueset.Set, r results, now time.Time) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, name := range set.Names() {
+		last, seen := s.seen[name]
+		if rate, known := r.throughput.of(name); known {
+			if seen {
+				last.finished += rate * max(now.Sub(last.at).Seconds(), 0)
+			}
+			q := set.Find(name)
+			q.Processed, q.ProcessedKnown = int64(math.Round(last.finished)), true
+		}
+		s.seen[name] = sighting{now, last.finished}
+	}
+	for name, last := range s.seen {
+		switch {
+		case set.Find(name) != nil:
+		case now.Sub(last.at) > vanishedFor || len(s.seen) > exporter.MaxQueues:
+			delete(s.seen, name)
+		default:
+			set.Get(name).LatencyUnknown = true
+		}
+	}
+}
