@@ -58,6 +58,11 @@ func TestContract(t *testing.T) {
 	eachVersion(t, func(t *testing.T, _ *redistest.Client, kind redistest.Kind) { kind.Contract(t) })
 }
 
+func TestScales(t *testing.T) {
+	_, kind := start(t, "bullmq6")
+	kind.Scales(t, "bullmq")
+}
+
 func TestConnections(t *testing.T) {
 	_, kind := start(t, "bullmq6")
 	kind.Connections(t)

@@ -40,6 +40,7 @@ func kind() sqltest.Kind {
 func TestGoodJob(t *testing.T) {
 	server := sqltest.Install(t, testenv.StartPostgres(t), kind())
 	server.Contract(t)
+	t.Run("the binary scales a pool", func(t *testing.T) { server.Scales(t, "kind: good_job", `DELETE FROM good_jobs`) })
 	server.Run(t, "workers", workers)
 
 	server.Run(t, "the job of a dead process is overdue", func(t *testing.T, db *sqltest.DB, src exporter.Source) {

@@ -34,6 +34,7 @@ func kind() sqltest.Kind {
 func TestOban(t *testing.T) {
 	server := sqltest.Install(t, testenv.StartPostgres(t), kind())
 	server.Contract(t)
+	t.Run("the binary scales a pool", func(t *testing.T) { server.Scales(t, "kind: oban", `DELETE FROM oban_jobs`) })
 	server.Run(t, "a standby", sqltest.Standby)
 	server.Run(t, "a drain pauses and resumes nodes", pausesAndResumesNodes)
 	server.Run(t, "a flood hides no later batch of another queue", sqltest.Flood(30*time.Second))

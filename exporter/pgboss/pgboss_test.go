@@ -62,6 +62,9 @@ func TestPgBoss(t *testing.T) {
 
 func testVersion(t *testing.T, server *sqltest.Server, major int) {
 	server.Contract(t)
+	if major == 12 {
+		t.Run("the binary scales a pool", func(t *testing.T) { server.Scales(t, "kind: pg_boss", `DELETE FROM pgboss.job`) })
+	}
 	server.Run(t, "the real client", func(t *testing.T, db *sqltest.DB, src exporter.Source) {
 		client(t, major, "work", db.URL)
 		snap := db.Want(src,

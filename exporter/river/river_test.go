@@ -49,6 +49,7 @@ func TestRiver(t *testing.T) {
 	client := buildClient(t)
 	server := sqltest.Install(t, testenv.StartPostgres(t), kind(client))
 	server.Contract(t)
+	t.Run("the binary scales a pool", func(t *testing.T) { server.Scales(t, "kind: river", `DELETE FROM river_job`) })
 
 	server.Run(t, "the real client", func(t *testing.T, db *sqltest.DB, src exporter.Source) {
 		sqltest.StartClient(t, client, "work", db.URL)

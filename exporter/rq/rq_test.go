@@ -58,6 +58,16 @@ func TestContract(t *testing.T) {
 	kind.Contract(t)
 }
 
+func TestScales(t *testing.T) {
+	_, kind := start(t)
+	jobs := kind.Jobs
+	kind.Jobs = func(t *testing.T, r *testenv.Redis) sourcetest.Harness {
+		addWorker(t, r, "a", 0, "queues", "mail", "state", "busy")
+		return jobs(t, r)
+	}
+	kind.Scales(t, "rq")
+}
+
 func TestConnections(t *testing.T) {
 	_, kind := start(t)
 	kind.Connections(t)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -54,6 +55,7 @@ func open(t *testing.T, cfg sqlquery.Config) exporter.Source {
 func TestSQL(t *testing.T) {
 	server := sqltest.Install(t, testenv.StartPostgres(t), kind())
 	server.Contract(t)
+	t.Run("the binary scales a pool", func(t *testing.T) { server.Scales(t, "kind: sql, query: "+strconv.Quote(query), `DELETE FROM tasks`) })
 	server.Run(t, "a standby", sqltest.Standby)
 	server.Run(t, "good queries", goodQueries)
 	server.Run(t, "upcoming jobs", upcomingJobs)
