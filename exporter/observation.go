@@ -38,7 +38,9 @@ func (v *poolView) observe(s *survey) model.Observation {
 		o.Groups, groupOf = v.groupCapsules(s)
 	case s.slotsPerQueue && len(v.served) > 0 && len(v.served) <= maxGroups:
 		for _, q := range v.served {
-			o.Groups = append(o.Groups, model.Group{Name: q.Name, Queues: []model.Queue{v.observeQueue(s, q)}})
+			o.Groups = append(o.Groups, model.Group{
+				Name: q.Name, Queues: []model.Queue{v.observeQueue(s, q)}, Finished: q.Processed, FinishedKnown: q.ProcessedKnown,
+			})
 		}
 		slices.SortFunc(o.Groups, func(a, b model.Group) int { return cmp.Compare(a.Name, b.Name) })
 		v.addUpcoming(s, o.Groups, func(queue string) int {

@@ -14,6 +14,10 @@ type group struct {
 	Throughput throughput `json:"throughput,omitzero"`
 	Shortfall  shortfall  `json:"shortfall,omitzero"`
 
+	// Finished is the group's own counter, if Counted.
+	Finished int64 `json:"finished,omitzero"`
+	Counted  bool  `json:"counted,omitzero"`
+
 	// Slots is their number, and Steady how long that and the backlog have been as they are.
 	Slots      float64 `json:"slots"`
 	Backlogged bool    `json:"backlogged,omitzero"`
@@ -25,6 +29,10 @@ type group struct {
 }
 
 func (g group) step(o Group, p pool, dt interval) (group, Estimate) {
+	if o.FinishedKnown && g.Counted && o.Finished >= g.Finished && dt.seconds > 0 {
+		dt.finished, dt.finishedKnown = float64(o.Finished-g.Finished), true
+	}
+	g.Finished, g.Counted = o.Finished, o.FinishedKnown
 	g.Fetching = g.Fetching.step(o, g.Queues, g.JobTime.Seconds, dt)
 	o = g.Fetching.correct(o)
 	var busy, busyInAllPools float64

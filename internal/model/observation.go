@@ -60,6 +60,10 @@ type Group struct {
 	SlotsKnown       bool
 	// UnwatchedSlots are at work on queues that the target does not watch.
 	UnwatchedSlots float64
+	// Finished counts the jobs of its own that were ever finished, if FinishedKnown. It serves
+	// a pool of several groups, whose jobs the pool's counter mixes.
+	Finished      int64
+	FinishedKnown bool
 	// Queues may leave out those with no job waiting, overdue or running.
 	Queues []Queue
 	// Upcoming is in order of time.

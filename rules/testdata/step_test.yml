@@ -29,6 +29,25 @@ tests:
               workers: ""
       - {eval_time: 20s, alertname: SpillwayScaleUp, exp_alerts: []}
 
+  - name: no step beyond the workers that the queues can keep busy
+    interval: 10s
+    input_series:
+      - {series: 'spillway_target_policy_info{instance="a", target="w", policy="step", signal="queue"}', values: '1x1'}
+      - {series: 'spillway_target_revision{instance="a", target="w"}', values: '7x1'}
+      - {series: 'spillway_target_workers{instance="a", target="w"}', values: '2x1'}
+      - {series: 'spillway_target_max_workers{instance="a", target="w"}', values: '9x1'}
+      - {series: 'spillway_target_held{instance="a", target="w"}', values: '0x1'}
+      - {series: 'spillway_target_latency_threshold_seconds{instance="a", target="w"}', values: '10x1'}
+      - {series: 'spillway_target_latency_seconds{instance="e", target="w"}', values: '50x1'}
+      - {series: 'spillway_target_max_useful_workers{instance="e", target="w"}', values: '2 3'}
+    alert_rule_test:
+      - {eval_time: 0s, alertname: SpillwayScaleUp, exp_alerts: []}
+      - eval_time: 10s
+        alertname: SpillwayScaleUp
+        exp_alerts:
+          - exp_labels: {target: w, revision: "7", policy: step, spillway_action: scale_up}
+            exp_annotations: {summary: Add workers., workers: ""}
+
   - name: the next step waits for the interval
     interval: 10s
     input_series:

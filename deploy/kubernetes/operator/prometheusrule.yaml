@@ -84,8 +84,9 @@ spec:
             policy: step
           expr: spillway_target_last_scale_up_timestamp_seconds + spillway_target_alert_interval_seconds > time()
 
-        # Late: one worker at once, and another after each interval. A scale-up also cancels
-        # a drain, so here and under "rate" a pool that drains has room even at its maximum.
+        # Late: one worker at once, and another after each interval, while the queues can use it.
+        # A scale-up also cancels a drain, so here and under "rate" a pool that drains has room
+        # even at its maximum.
         - record: target:spillway_proposed:workers
           labels:
             policy: step
@@ -98,6 +99,7 @@ spec:
               and spillway_target_held == 0
               and on (target) spillway_target_policy_info{policy="step", signal="queue"}
               unless (spillway_target_depth > 0 and ignoring (policy) target:spillway_next_step:timestamp_seconds)
+              unless spillway_target_workers >= on (target) group_left () max by (target) (spillway_target_max_useful_workers)
             )
 
         # Restored, an interval after the last step up.
@@ -911,7 +913,10 @@ spec:
           expr: |
             (target:spillway_late:seconds or 0 * max by (target) (spillway_target_unknown_queues > 0))
             * on (target) group_left (policy) topk by (target) (1, spillway_target_policy_info)
-            and on (target) spillway_target_sizing_info{basis=~"throttled|saturated|missing_workers"}
+            and on (target) (
+              spillway_target_sizing_info{basis=~"throttled|saturated|missing_workers"}
+              or spillway_target_workers >= on (target) group_left () max by (target) (spillway_target_max_useful_workers)
+            )
           for: 2m
           labels:
             severity: warning

@@ -52,7 +52,7 @@ func (a *accuracy) follow(t *testing.T, v view, scenario string) {
 	}
 }
 
-func (v view) counts(t *testing.T, w *world.World) wait.Counts {
+func (v view) counts(t *testing.T, w *world.Pool) wait.Counts {
 	s, err := w.Read(t.Context())
 	if err != nil {
 		t.Fatal(err)

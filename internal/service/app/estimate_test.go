@@ -2,6 +2,7 @@ package app_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/spillway/spillway/exporter"
 	"github.com/spillway/spillway/internal/service/status"
@@ -92,4 +93,27 @@ func TestThePageSaysThatPartitionsAreTooFew(t *testing.T) {
 			s.says(status.Critical, "more would not help, as its queues have only 2 partitions", "above the threshold")
 		})
 	}
+}
+
+func TestEachQueueHasItsOwnCounter(t *testing.T) {
+	scenario(t, "where it has slots of its own", func(t *testing.T, s *site) {
+		s.distort = func(snap *exporter.Snapshot) {
+			depthOnly(snap)
+			for i := range snap.Queues {
+				q := &snap.Queues[i]
+				q.Processed, q.ProcessedKnown = int64(s.queues[q.Name].started), true
+			}
+		}
+		s.addCapsulePool("w", 1, exporter.Capsule{Queues: []string{"slow"}, Slots: 5}, exporter.Capsule{Queues: []string{"quick"}, Slots: 5})
+		s.do(func() { s.queue("quick").jobTime = 100 * time.Millisecond })
+		s.setRate("slow", 20)
+		s.setRate("quick", 30)
+		s.configureSource("kind: river", "w: "+rate)
+		s.restart()
+		s.stays("w", 6*minute, 10*minute, 5, 6)
+		s.says(status.OK, "going by what a worker finished")
+		if n := s.waiting("slow"); n > 20 {
+			t.Errorf("%d jobs still wait", n)
+		}
+	})
 }
