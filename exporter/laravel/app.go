@@ -35,13 +35,17 @@ type app struct {
 	prefix, horizonPrefix string
 	search                *redisread.QueueSearch
 
-	mu                 sync.Mutex
-	lastUsed           map[string]time.Time
-	sawUse, sawHorizon bool
+	mu       sync.Mutex
+	lastUsed map[string]time.Time
+	seen     signs
 }
 
+// signs say what an application has been seen to have. A job shows that the prefix is
+// right. A supervisor shows that Horizon runs the workers, so that none means no worker.
+type signs struct{ job, supervisor bool }
+
 var (
-	// defaultPrefix matches what Laravel makes of the application's name, before version 12 and since.
+	// defaultPrefix matches what Laravel makes of the application's name, in older and in newer versions.
 	defaultPrefix = regexp.MustCompile(`^(.*)(_database_|-database-)$`)
 	globSpecial   = regexp.MustCompile(`[][*?\\]`)
 )
@@ -83,8 +87,8 @@ func (a *app) queues(ctx context.Context, set *queueset.Set, watched *glob.Selec
 	return slices.Compact(names), set.Err()
 }
 
-// remember takes what a read found, and reports whether this prefix has ever been seen in use.
-func (a *app) remember(inUse []string, horizonIsLive bool) bool {
+// remember takes what a read found, and returns all that reads have seen so far.
+func (a *app) remember(inUse []string, found signs) signs {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	now := time.Now()
@@ -94,13 +98,6 @@ func (a *app) remember(inUse []string, horizonIsLive bool) bool {
 			a.lastUsed[name] = now
 		}
 	}
-	a.sawUse, a.sawHorizon = a.sawUse || len(inUse) > 0, a.sawHorizon || horizonIsLive
-	return a.sawUse
-}
-
-// hasHorizon says whether Horizon runs the workers, so that no supervisor means no worker.
-func (a *app) hasHorizon() bool {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return a.sawHorizon
+	a.seen = signs{a.seen.job || found.job, a.seen.supervisor || found.supervisor}
+	return a.seen
 }

@@ -75,6 +75,20 @@ func (f *appFinder) confirmEmpty(ctx context.Context) error {
 	return f.conn.ConfirmEmpty(ctx, redisread.Layout{Kind: "laravel"})
 }
 
+// confirmNotRenamed is for a source whose queues have become empty. It fails if an
+// upgrade of Laravel has moved them from the older default prefix to the newer.
+func (f *appFinder) confirmNotRenamed(ctx context.Context) error {
+	own := f.found.Load().prefix
+	if !strings.HasSuffix(own, "_database_") {
+		return nil
+	}
+	prefixes, err := f.prefixes.Result(ctx)
+	if newer := strings.ReplaceAll(own, "_", "-"); slices.Contains(prefixes, newer) {
+		return fmt.Errorf("the prefix %q has no job, but %q has, which newer versions of Laravel use: correct prefix", own, newer)
+	}
+	return err
+}
+
 // addPrefixes looks at what the keys hold. A name alone proves little where an application keeps its cache too.
 func (f *appFinder) addPrefixes(ctx context.Context, found, keys []string) ([]string, error) {
 	samples := map[string][]*redis.StringSliceCmd{}

@@ -87,13 +87,16 @@ func (s *redisSource) ReadWatched(ctx context.Context, watched *glob.Selector) (
 	}
 
 	snap, inUse := measure(measured, queues, h, now)
-	if !app.remember(inUse, h.live()) {
-		if err := s.apps.confirmEmpty(ctx); err != nil {
-			return exporter.Snapshot{}, err
-		}
+	found := signs{job: slices.ContainsFunc(queues, (*queue).hasJobs), supervisor: h.live()}
+	seen := app.remember(inUse, found)
+	snap.WorkersKnown = snap.WorkersKnown && seen.supervisor
+	if !seen.job {
+		err = s.apps.confirmEmpty(ctx)
+	} else if !found.job {
+		err = s.apps.confirmNotRenamed(ctx)
 	}
-	if !app.hasHorizon() {
-		snap.WorkersKnown = false
+	if err != nil {
+		return exporter.Snapshot{}, err
 	}
 	s.ahead.Refresh(ctx, func(ctx context.Context) (upcoming.Result, error) { return s.LookAhead(ctx, schedules(queues)) })
 	snap.Upcoming = s.ahead.List(measured)

@@ -140,6 +140,18 @@ func TestStamps(t *testing.T) {
 	}
 }
 
+func TestAnUpgradeThatChangesThePrefix(t *testing.T) {
+	r := testenv.StartRedis(t)
+	redistest.Do(t, r, "ZADD", horizon+"supervisors", 1, "main") // Horizon's prefix stays the same.
+	redistest.Do(t, r, "HSET", horizon+"supervisor:main", "master", "jobs", "options", `{"queue":"mail","maxProcesses":1}`)
+	redistest.Do(t, r, "RPUSH", prefix+"queues:mail", `{"job":"Handler@call","attempts":0}`)
+	running := open(t, laravel.Config{URL: r.URL, Prefix: new(prefix)})
+	sourcetest.Read(t, running)
+	redistest.Do(t, r, "RENAME", prefix+"queues:mail", "shop-database-queues:mail")
+	sourcetest.Fails(t, running, "correct prefix")
+	sourcetest.Fails(t, open(t, laravel.Config{URL: r.URL, Prefix: new(prefix)}), "correct prefix")
+}
+
 func TestSupervisors(t *testing.T) {
 	r := testenv.StartRedis(t)
 	const prefix, horizon = "my-shop-database-", "my_shop_horizon:"

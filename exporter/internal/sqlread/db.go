@@ -72,7 +72,7 @@ func open(url string, timeout time.Duration, portable bool) (_ *DB, err error) {
 	case !portable || pgconn.IsURL(url):
 		db.engine, err = openPostgres(url)
 	case dburl.IsMySQL(url):
-		db.engine, err = openMySQL(url)
+		db.engine, err = openMySQL(url, db.timeout)
 	case dburl.IsSQLite(url):
 		db.engine, err = openSQLite(url)
 	case strings.TrimSpace(url) == "":

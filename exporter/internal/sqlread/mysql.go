@@ -18,13 +18,14 @@ import (
 // mySQL is MySQL or MariaDB.
 type mySQL struct{ *sql.DB }
 
-func openMySQL(url string) (engine, error) {
+func openMySQL(url string, timeout time.Duration) (engine, error) {
 	cfg, err := dburl.MySQL(url)
 	if err != nil {
 		return nil, err
 	}
 	cfg.ParseTime, cfg.InterpolateParams, cfg.Logger = true, true, &mysql.NopLogger{}
 	cfg.Timeout, cfg.ConnectionAttributes = 10*time.Second, "program_name:spillway"
+	cfg.ReadTimeout = timeout + cfg.Timeout // A server that is silent for longer has gone.
 	connector, err := mysql.NewConnector(cfg)
 	if err != nil {
 		return nil, err
@@ -54,7 +55,7 @@ func (m mySQL) view(ctx context.Context, timeout time.Duration, read func(sessio
 	if err != nil {
 		return fmt.Errorf("connect to MySQL: %w", dburl.ExplainMySQL(err))
 	}
-	defer func() { _ = tx.Rollback() }()
+	defer func() { go func() { _ = tx.Rollback() }() }() // It heeds no context, so the read must not wait for it.
 
 	timeout = within(ctx, timeout)
 	s := plainSession{flavor: m, tx: tx}
