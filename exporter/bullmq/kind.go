@@ -3,4 +3,6 @@ package bullmq
 import "github.com/spillway/spillway/internal/base/kind"
 
 // Kind describes this kind of source to Spillway's own commands.
-func Kind() kind.Source { return kind.Source{InRedis: true, SlotsPerQueue: true} }
+func Kind() kind.Source {
+	return kind.Source{InRedis: true, SlotsPerQueue: true, Search: kind.RedisSearch(`\bbullmq\b`)}
+}

@@ -1,15 +1,24 @@
 package celery
 
 import (
+	"github.com/spillway/spillway/exporter/internal/rabbitread"
 	"github.com/spillway/spillway/internal/base/kind"
 	"github.com/spillway/spillway/internal/base/setting"
 )
 
 // Kind describes this kind of source to Spillway's own commands.
 func Kind() kind.Source {
-	return kind.Source{Defaults: defaultURL, RedisURL: inRedis, BlindToRunningJobs: func(setting.Section) string {
+	return kind.Source{Defaults: defaultURL, Search: search(), RedisURL: inRedis, BlindToRunningJobs: func(setting.Section) string {
 		return "Celery's broker does not record which tasks are running"
 	}}
+}
+
+func search() kind.Search {
+	s := kind.RedisSearch(`\bcelery\b.*\bworker\b`, "CELERY_BROKER_URL", "BROKER_URL", "CLOUDAMQP_URL", "RABBITMQ_URL")
+	inRedis := kind.Schemes("redis", "rediss", "redis+socket")
+	s.Fits = func(url string) bool { return inRedis(url) || rabbitread.IsAMQP(schemeOf(url)) }
+	s.Queues, s.Note = kind.QueueLists("-Q", "--queues"), "Add acks_late: true if any task has that option."
+	return s
 }
 
 func defaultURL(s setting.Section, env setting.Env) (setting.Section, error) {

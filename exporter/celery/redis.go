@@ -12,6 +12,7 @@ import (
 	"github.com/spillway/spillway/exporter/internal/queueset"
 	"github.com/spillway/spillway/exporter/internal/redisread"
 	"github.com/spillway/spillway/internal/base/glob"
+	"github.com/spillway/spillway/internal/base/kind"
 )
 
 const (
@@ -115,8 +116,9 @@ func (s *redisSource) ReadWatched(ctx context.Context, watched *glob.Selector) (
 // confirmEmpty fails if the database holds the queues of another prefix or job system.
 func (s *redisSource) confirmEmpty(ctx context.Context, found bindings) error {
 	if found.hasOther {
-		return fmt.Errorf("this Redis has no Celery queues with global_keyprefix: %q, but it has some with global_keyprefix: %.100q; "+
+		err := fmt.Errorf("this Redis has no Celery queues with global_keyprefix: %q, but it has some with global_keyprefix: %.100q; "+
 			"correct the source or, if it is right, send its first task", s.cfg.GlobalKeyprefix, found.otherPrefix)
+		return &kind.AbsentError{Err: err, Instead: []kind.Setting{kind.Literal("global_keyprefix", found.otherPrefix)}}
 	}
 	return s.ConfirmEmpty(ctx, redisread.Layout{Kind: "celery"})
 }

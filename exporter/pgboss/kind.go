@@ -1,6 +1,11 @@
 package pgboss
 
-import "github.com/spillway/spillway/internal/base/kind"
+import (
+	"github.com/spillway/spillway/internal/base/kind"
+	"github.com/spillway/spillway/internal/base/pgconn"
+)
 
 // Kind describes this kind of source to Spillway's own commands.
-func Kind() kind.Source { return kind.Source{SlotsPerQueue: true} }
+func Kind() kind.Source {
+	return kind.Source{SlotsPerQueue: true, Search: kind.DatabaseSearch(`\bpg-?boss\b`, pgconn.IsURL)}
+}

@@ -10,7 +10,19 @@ import (
 
 // Kind describes this kind of source to Spillway's own commands.
 func Kind() kind.Source {
-	return kind.Source{InRedis: true, Defaults: defaultURL, WebhookDBPrefix: webhookDBPrefix}
+	search := kind.RedisSearch(`\bsidekiq(swarm)?(\s|$)`, "SIDEKIQ_REDIS_URL")
+	search.Redirect, search.Defaults = "REDIS_PROVIDER", map[string]string{"namespace": "SPILLWAY_REDIS_NAMESPACE"}
+	search.Guess, search.Queues = true, queueOptions
+	return kind.Source{InRedis: true, Defaults: defaultURL, WebhookDBPrefix: webhookDBPrefix, Search: search}
+}
+
+// queueOptions reads options such as "-q critical,2", where the number is a weight.
+func queueOptions(words []string) []string {
+	queues := kind.OptionValues(words, "-q", "--queue")
+	for i := range queues {
+		queues[i], _, _ = strings.Cut(queues[i], ",")
+	}
+	return queues
 }
 
 // defaultURL finds Redis as Sidekiq does: REDIS_PROVIDER names a variable.

@@ -66,13 +66,19 @@ func (p *provider) call(method string, m machine, action string) remote.Call {
 	return remote.Call{Method: method, Path: path, Limit: limit(m.ID + " " + action)}
 }
 
-func (p *provider) list(ctx context.Context) (group, error) {
-	var all []machine
-	g := group{at: p.now()}
-	err := p.api.Do(ctx, remote.Call{Method: http.MethodGet, Path: "v1/apps/" + p.app + "/machines", Limit: limit(p.app)}, &all)
+// machines returns all of the app's.
+func (p *provider) machines(ctx context.Context) (all []machine, err error) {
+	err = p.api.Do(ctx, remote.Call{Method: http.MethodGet, Path: "v1/apps/" + p.app + "/machines", Limit: limit(p.app)}, &all)
 	if remote.Status(err) == http.StatusNotFound {
-		return g, fmt.Errorf("%w with %w: no such app; compare app with `fly apps list`", scaler.ErrRejected, err)
-	} else if err != nil {
+		return nil, fmt.Errorf("%w with %w: no such app; compare app with `fly apps list`", scaler.ErrRejected, err)
+	}
+	return all, err
+}
+
+func (p *provider) list(ctx context.Context) (group, error) {
+	g := group{at: p.now()}
+	all, err := p.machines(ctx)
+	if err != nil {
 		return g, err
 	}
 	slices.SortFunc(all, func(a, b machine) int { return cmp.Or(cmp.Compare(a.CreatedAt, b.CreatedAt), cmp.Compare(a.ID, b.ID)) })

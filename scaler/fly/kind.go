@@ -9,7 +9,9 @@ import (
 )
 
 // Kind describes this kind of provider to Spillway's own commands.
-func Kind() kind.Provider { return kind.Provider{Defaults: defaults, Pool: describePool} }
+func Kind() kind.Provider {
+	return kind.Provider{Defaults: defaults, Pool: describePool, Search: kind.PoolSearch{List: listGroups}}
+}
 
 func defaults(s setting.Section, target string, _ setting.Env) setting.Section {
 	return s.WithDefault("process_group", setting.Value{Text: target})

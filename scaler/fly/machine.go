@@ -34,6 +34,7 @@ type machineConfig struct {
 	AutoDestroy bool       `json:"auto_destroy"`
 	StopConfig  stopConfig `json:"stop_config"`
 	Services    []service
+	Init        struct{ Exec, Entrypoint, Cmd []string }
 }
 
 type service struct {

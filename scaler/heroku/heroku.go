@@ -184,11 +184,7 @@ func (p *provider) ceiling(ctx context.Context, refusal *apiError, change scaler
 // size, or all if none is given. A numbered size is that of this process type,
 // since its change was refused.
 func (p *provider) otherDynos(ctx context.Context, size dynoSize) (int, error) {
-	var formations api.FormationListResult
-	_, err := retry(ctx, func(ctx context.Context) (err error) {
-		formations, err = p.service.FormationList(ctx, p.app, nil)
-		return err
-	})
+	formations, err := p.formations(ctx)
 	isOwn := func(f api.Formation) bool { return f.Type == p.formation || f.ID == p.formation }
 	if i := slices.IndexFunc(formations, isOwn); size.numbered && i >= 0 {
 		size.name = formations[i].Size

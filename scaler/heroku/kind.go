@@ -10,7 +10,9 @@ import (
 )
 
 // Kind describes this kind of provider to Spillway's own commands.
-func Kind() kind.Provider { return kind.Provider{Defaults: defaults, Pool: describePool} }
+func Kind() kind.Provider {
+	return kind.Provider{Defaults: defaults, Pool: describePool, Search: kind.PoolSearch{List: listFormations}}
+}
 
 func defaults(s setting.Section, target string, env setting.Env) setting.Section {
 	return s.WithDefault("formation", setting.Value{Text: target}).

@@ -16,8 +16,7 @@ import (
 // newClient returns a client of apps/v1, and the namespace to use it in. Its
 // scheme knows only errors: the generated clientset would load every API type,
 // whether or not a target uses Kubernetes.
-func newClient(cfg Config) (*rest.RESTClient, string, error) {
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+func newClient(cfg Config, rules *clientcmd.ClientConfigLoadingRules) (*rest.RESTClient, string, error) {
 	rules.ExplicitPath = strings.TrimSpace(cfg.Kubeconfig)
 	rules.MigrationRules, rules.WarnIfAllMissing = nil, false // Migration would write to ~/.kube.
 	overrides := &clientcmd.ConfigOverrides{CurrentContext: strings.TrimSpace(cfg.Context)}

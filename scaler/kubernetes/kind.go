@@ -12,7 +12,9 @@ import (
 )
 
 // Kind describes this kind of provider to Spillway's own commands.
-func Kind() kind.Provider { return kind.Provider{Pool: describePool} }
+func Kind() kind.Provider {
+	return kind.Provider{Pool: describePool, Search: kind.PoolSearch{List: listWorkloads, Ambient: true}}
+}
 
 var anyPod = regexp.MustCompile(kind.AnyPod)
 

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/util/retry"
 
 	"github.com/spillway/spillway/scaler"
@@ -71,7 +72,7 @@ func New(cfg Config, log *slog.Logger) (scaler.Provider, error) {
 	if len(validation.IsDNS1123Subdomain(name)) > 0 {
 		return nil, fmt.Errorf("%s is %q: want its name alone (lower-case letters, digits, - and .)", key, name)
 	}
-	client, namespace, err := newClient(cfg)
+	client, namespace, err := newClient(cfg, clientcmd.NewDefaultClientConfigLoadingRules())
 	if err != nil {
 		return nil, err
 	}

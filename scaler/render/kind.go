@@ -9,7 +9,9 @@ import (
 )
 
 // Kind describes this kind of provider to Spillway's own commands.
-func Kind() kind.Provider { return kind.Provider{Pool: describePool} }
+func Kind() kind.Provider {
+	return kind.Provider{Pool: describePool, Search: kind.PoolSearch{List: listWorkers}}
+}
 
 // An instance's name begins with the id of its service.
 var instanceName = regexp.MustCompile(`^srv-[a-z0-9]{20}-`)

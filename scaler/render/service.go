@@ -16,14 +16,16 @@ const maxInstances = 100
 
 // A service is the part of one that bears on scaling.
 type service struct {
+	ID, Name        string
 	Type, Suspended string
 	// Suspenders say who or what has suspended it.
 	Suspenders     []string
 	ServiceDetails struct {
-		NumInstances *int
-		Plan         string
-		Autoscaling  struct{ Enabled bool }
-		Disk         *struct{}
+		NumInstances       *int
+		Plan               string
+		Autoscaling        struct{ Enabled bool }
+		Disk               *struct{}
+		EnvSpecificDetails struct{ StartCommand, DockerCommand string }
 	}
 }
 

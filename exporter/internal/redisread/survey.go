@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/spillway/spillway/internal/base/kind"
 )
 
 // A Layout says which job system keeps its keys under which prefix.
@@ -55,16 +57,29 @@ func (c *Conn) ConfirmEmpty(ctx context.Context, own Layout) error {
 		return err
 	}
 	var others []string
+	var instead []kind.Setting
 	for _, layout := range found {
 		if layout != own {
 			others = append(others, layout.String())
+		}
+		if key := prefixKey(layout.Kind); layout != own && layout.Kind == own.Kind {
+			instead = append(instead, kind.Literal(key, layout.Prefix))
 		}
 	}
 	if len(others) == 0 {
 		return nil
 	}
-	return fmt.Errorf("this Redis has no queues for %s, but it has queues for %s; correct the source or, if it is right, enqueue its first job",
+	err = fmt.Errorf("this Redis has no queues for %s, but it has queues for %s; correct the source or, if it is right, enqueue its first job",
 		own, strings.Join(others, " and for "))
+	return &kind.AbsentError{Err: err, Instead: instead}
+}
+
+// prefixKey is the setting that holds a Layout's prefix.
+func prefixKey(system string) string {
+	if system == Sidekiq {
+		return "namespace"
+	}
+	return "prefix"
 }
 
 func newSurvey(c *Conn) *Scan[[]Layout] {

@@ -2,9 +2,12 @@ package sqlread
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/spillway/spillway/internal/base/kind"
 )
 
 // A Need is a table that a system reads, and the columns that all its versions have.
@@ -85,24 +88,36 @@ func (s *source) describe(ctx context.Context, tx session) (map[string]Table, er
 		case need.Extra && len(missing) > 0:
 			t.columns = nil
 		case !t.Exists() && !need.Optional:
-			return nil, fmt.Errorf("the table %s does not exist; %s", t, s.advice(ctx, tx, t.SQL))
+			return nil, s.absent(ctx, tx, t.SQL, fmt.Sprintf("the table %s does not exist", t))
 		case t.Exists() && len(missing) > 0:
-			return nil, fmt.Errorf("the table %s is not one of kind %s, as it has no column %s; %s",
-				t, s.Kind, strings.Join(missing, ", "), s.advice(ctx, tx, t.SQL))
+			return nil, s.absent(ctx, tx, t.SQL, fmt.Sprintf("the table %s is not one of kind %s, as it has no column %s", t, s.Kind, strings.Join(missing, ", ")))
 		}
 		tables[need.Table] = t
 	}
 	return tables, nil
 }
 
-// advice says what the database holds in place of the configured system.
-func (s *source) advice(ctx context.Context, tx session, d Dialect) string {
+// absent adds to a fault what the database holds in place of the configured system.
+func (s *source) absent(ctx context.Context, tx session, d Dialect, fault string) error {
 	var found []string
 	err := tx.run(ctx, statement{d.findSystems, func(row scanner) error {
 		found = append(found, "")
 		return row.Scan(&found[len(found)-1])
 	}})
-	if err != nil || len(found) == 0 {
+	if err != nil {
+		found = nil
+	}
+	absent := &kind.AbsentError{Err: errors.New(fault + "; " + s.advice(found, d))}
+	for _, system := range found {
+		if schema, own := strings.CutPrefix(system, "kind "+s.Kind+` in schema "`); own && d.postgres {
+			absent.Instead = append(absent.Instead, kind.Literal("schema", strings.TrimSuffix(schema, `"`)))
+		}
+	}
+	return absent
+}
+
+func (s *source) advice(found []string, d Dialect) string {
+	if len(found) == 0 {
 		return "check kind, schema and the database in url, and that the migrations of " + s.Kind + " have run"
 	}
 	has := "this database has jobs of " + strings.Join(found, " and of ")

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spillway/spillway/exporter/internal/dburl"
+	"github.com/spillway/spillway/internal/base/dburl"
 	"github.com/spillway/spillway/internal/base/pgconn"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 
-	"github.com/spillway/spillway/exporter/internal/dburl"
+	"github.com/spillway/spillway/internal/base/dburl"
 )
 
 // mySQL is MySQL or MariaDB.

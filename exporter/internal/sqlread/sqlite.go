@@ -13,7 +13,7 @@ import (
 	"modernc.org/sqlite"
 	codes "modernc.org/sqlite/lib"
 
-	"github.com/spillway/spillway/exporter/internal/dburl"
+	"github.com/spillway/spillway/internal/base/dburl"
 )
 
 // sqliteFile is a SQLite database. Each read opens it anew, so one that was replaced

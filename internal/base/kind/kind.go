@@ -32,6 +32,8 @@ type Source struct {
 	// WebhookDBPrefix is set if WebhookDB's autoscaler reads this kind too. It returns
 	// the prefix of that autoscaler's keys.
 	WebhookDBPrefix func(setting.Section) string
+	// Search is the zero value for a kind that the environment cannot show.
+	Search Search
 }
 
 // A Provider describes a kind of provider. The zero value suits most.
@@ -43,6 +45,8 @@ type Provider struct {
 	Pool func(setting.Section) Pool
 	// LogsOnly says that there is no provider, and that decisions are only logged.
 	LogsOnly bool
+	// Search is the zero value for a kind that cannot list its pools.
+	Search PoolSearch
 }
 
 // A Pool describes the workers that one provider acts on.

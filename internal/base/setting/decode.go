@@ -41,7 +41,7 @@ func Decode[T any](s Section, into *T) error {
 
 // literal returns a section that holds text, in which no variable is expanded.
 func literal(text, path string, line int) Section {
-	node := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: strings.ReplaceAll(text, "${", "$${"), Line: line}
+	node := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: Escape(text), Line: line}
 	return Section{node: node, path: path}
 }
 

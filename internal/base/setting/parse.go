@@ -75,6 +75,9 @@ func Word(text string) string {
 	return strings.ReplaceAll(strings.ToLower(strings.TrimSpace(text)), "-", "_")
 }
 
+// Escape returns what a file must hold to mean text, so that no variable is expanded in it.
+func Escape(text string) string { return strings.ReplaceAll(text, "${", "$${") }
+
 // expand replaces ${NAME} and ${NAME:-default}, once. Any other $ is itself, so a
 // password may hold one, and $${ is a plain ${.
 func expand(text string, env Env) (string, error) {

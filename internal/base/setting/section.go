@@ -83,6 +83,9 @@ func (s Section) WithDefault(key string, v Value) Section {
 	return s
 }
 
+// Defaults returns the section's defaults, by key. Some may have no text.
+func (s Section) Defaults() map[string]Value { return maps.Clone(s.defaults) }
+
 // Without returns the section less the keys that its caller has read itself.
 func (s Section) Without(keys ...string) Section {
 	s.hidden = slices.Concat(s.hidden, keys)

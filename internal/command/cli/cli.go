@@ -51,6 +51,7 @@ func commands() []command {
 		{"rules", "Print the rule file, or an Alertmanager configuration.", defineRules},
 		{"simulate", "Replay a load through the real rules and scaler.", defineSimulate},
 		{"proxy", "Shed load in front of any HTTP app, to hold a latency target.", defineProxy},
+		{"init", "Print a configuration for the job system and the pools that the environment names.", defineInit},
 		{"check", "Test the configuration and every connection, and change nothing.", defineCheck},
 		{"test-notifications", "Send a test message to each receiver of notifications.", defineTestNotifications},
 		{"status", "Show what a running Spillway sees and does.", defineStatus},

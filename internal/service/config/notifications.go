@@ -38,6 +38,9 @@ func (c *Config) Receivers() ([]*notify.Receiver, error) {
 	return receivers, nil
 }
 
+// ReceiverSettings returns the sections from which Receivers are made.
+func (c *Config) ReceiverSettings() []setting.Entry { return c.notifications }
+
 func (c *Config) parseNotifications(s setting.Section) (err error) {
 	c.notifications, err = named(s, func(e setting.Entry) (setting.Entry, error) {
 		if setting.Word(e.Key) == "kind" {
