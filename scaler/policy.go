@@ -23,27 +23,38 @@ const (
 // rules, and itself uses only the bounds and the alert interval.
 // docs/policies.md explains each.
 type Policy struct {
-	Kind             string        `yaml:"kind"`
+	// Kind is "step", which adds one worker at a time, or "rate", which sizes the pool from the load.
+	Kind string `yaml:"kind"`
+	// LatencyThreshold is the wait above which a job is late. The default is 10s.
 	LatencyThreshold time.Duration `yaml:"latency_threshold"`
 	// QueueThresholds replaces LatencyThreshold for the queues that it names or matches.
 	QueueThresholds map[string]time.Duration `yaml:"queue_thresholds"`
-	AlertInterval   time.Duration            `yaml:"alert_interval"`
-	MaxWorkers      int                      `yaml:"max_workers"`
-	NoDataWorkers   int                      `yaml:"no_data_workers"`
-	LongJob         time.Duration            `yaml:"long_job"`
-	LongJobMaxHold  time.Duration            `yaml:"long_job_max_hold"`
+	// AlertInterval is the time between two steps. The default is 3m.
+	AlertInterval time.Duration `yaml:"alert_interval"`
+	// MaxWorkers is the highest count. The rate policy requires it.
+	MaxWorkers int `yaml:"max_workers"`
+	// NoDataWorkers is the count to which a smaller pool rises while there is no data.
+	NoDataWorkers int `yaml:"no_data_workers"`
+	// LongJob is the run time from which a job holds off a scale-down. By default none does.
+	LongJob time.Duration `yaml:"long_job"`
+	// LongJobMaxHold is the longest that such jobs hold it off. The default is 1h.
+	LongJobMaxHold time.Duration `yaml:"long_job_max_hold"`
 	// QueueTimeThreshold is the wait before the app above which a limiter's target grows. 0 means none.
 	QueueTimeThreshold time.Duration `yaml:"queue_time_threshold"`
 
-	// For kind step.
-	RestoredThreshold    time.Duration `yaml:"restored_threshold"`
-	MaxAdditionalWorkers int           `yaml:"max_additional_workers"`
+	// RestoredThreshold is the latency at or below which an event of the step policy ends. The default is 0.
+	RestoredThreshold time.Duration `yaml:"restored_threshold"`
+	// MaxAdditionalWorkers is the most workers that an event of the step policy adds. The default is 2.
+	MaxAdditionalWorkers int `yaml:"max_additional_workers"`
 
-	// For kind rate.
-	MinWorkers int           `yaml:"min_workers"`
+	// MinWorkers is the lowest count of the rate policy. The default is 1, and 0 scales to zero.
+	MinWorkers int `yaml:"min_workers"`
+	// ManualHold is how long the rate policy takes a count that a person set for a floor. The default is 15m.
 	ManualHold time.Duration `yaml:"manual_hold"`
-	Schedules  []Schedule    `yaml:"schedules"`
-	// OnTime is the share of the jobs that are to start within their threshold. 0 means the default.
+	// Schedules changes the bounds of the rate policy on certain days and in certain hours.
+	Schedules []Schedule `yaml:"schedules"`
+	// OnTime is the share of the jobs that are to start within their threshold. It is for
+	// the rate policy, whose default is 99%.
 	OnTime setting.Share `yaml:"on_time"`
 }
 

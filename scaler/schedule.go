@@ -22,9 +22,10 @@ type Schedule struct {
 	From string `yaml:"from"`
 	To   string `yaml:"to"`
 	// TimeZone is an IANA name. Empty means UTC.
-	TimeZone   string `yaml:"time_zone"`
-	MinWorkers *int   `yaml:"min_workers"`
-	MaxWorkers *int   `yaml:"max_workers"`
+	TimeZone string `yaml:"time_zone"`
+	// MinWorkers and MaxWorkers replace the policy's bounds within the window.
+	MinWorkers *int `yaml:"min_workers"`
+	MaxWorkers *int `yaml:"max_workers"`
 }
 
 // A window is a Schedule, parsed.

@@ -23,6 +23,7 @@ import (
 	"github.com/spillway/spillway/internal/service/config"
 	"github.com/spillway/spillway/internal/service/kinds"
 	"github.com/spillway/spillway/internal/testenv"
+	"github.com/spillway/spillway/internal/testenv/schematest"
 )
 
 // files returns the text of the files that match, by their path from the root.
@@ -114,6 +115,7 @@ func build(text string) error {
 }
 
 func TestExamplesLoad(t *testing.T) {
+	validate := schematest.Validator(t, kinds.Builtin())
 	for path, text := range manual(t) {
 		for _, example := range find("(?s)```yaml\n(.*?)```", text) {
 			switch key, _, _ := strings.Cut(example, ":"); key {
@@ -124,7 +126,7 @@ func TestExamplesLoad(t *testing.T) {
 			case "targets":
 				example = "sources: {jobs: {kind: sidekiq}}\n" + example
 			}
-			if err := build(example); err != nil {
+			if err := errors.Join(build(example), validate(example)); err != nil {
 				t.Errorf("%s: %v, in\n%s", path, err, example)
 			}
 		}

@@ -53,6 +53,7 @@ func commands() []command {
 		{"proxy", "Shed load in front of any HTTP app, to hold a latency target.", defineProxy},
 		{"init", "Print a configuration for the job system and the pools that the environment names.", defineInit},
 		{"check", "Test the configuration and every connection, and change nothing.", defineCheck},
+		{"schema", "Print a JSON Schema of the configuration file, for editors.", defineSchema},
 		{"test-notifications", "Send a test message to each receiver of notifications.", defineTestNotifications},
 		{"status", "Show what a running Spillway sees and does.", defineStatus},
 		{"report", "Show what each target did and cost, from a running Spillway's journal.", defineReport},

@@ -20,6 +20,7 @@ import (
 	"github.com/spillway/spillway/internal/service/status"
 	"github.com/spillway/spillway/internal/testenv"
 	"github.com/spillway/spillway/internal/testenv/herokutest"
+	"github.com/spillway/spillway/internal/testenv/schematest"
 )
 
 // A written is the output of init. Its transcript has the comments without their line breaks.
@@ -44,6 +45,8 @@ func initialize(t *testing.T, env setting.Env, flags ...string) written {
 	var err error
 	if w.cfg, err = config.Load(w.path, env, kinds.Builtin()); err != nil {
 		t.Fatalf("%v, in\n%s", err, w.file)
+	} else if err := schematest.Validator(t, kinds.Builtin())(w.file); err != nil {
+		t.Errorf("%v, in\n%s", err, w.file)
 	}
 	return w
 }

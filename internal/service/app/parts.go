@@ -13,6 +13,7 @@ import (
 	"github.com/spillway/spillway/internal/base/setting"
 	"github.com/spillway/spillway/internal/base/sizing"
 	"github.com/spillway/spillway/internal/service/config"
+	"github.com/spillway/spillway/internal/service/kinds"
 	"github.com/spillway/spillway/internal/service/loop"
 	"github.com/spillway/spillway/internal/service/notify"
 	"github.com/spillway/spillway/internal/service/status"
@@ -115,9 +116,7 @@ func (a *App) buildProvider(t *scaler.Target, c config.Target, next, old *parts)
 
 // loggedWorkers returns the count that a target without a provider starts from.
 func loggedWorkers(s setting.Section) (int, error) {
-	settings := struct {
-		Workers int `yaml:"workers"`
-	}{Workers: 1}
+	settings := kinds.LogSettings{Workers: 1}
 	if err := setting.Decode(s, &settings); err != nil {
 		return 0, err
 	} else if settings.Workers < 0 {

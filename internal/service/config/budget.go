@@ -15,14 +15,20 @@ import (
 // defaultReleaseDelay is the time that Heroku, and by default Kubernetes, give a worker to stop.
 const defaultReleaseDelay = 30 * time.Second
 
+// budgetSettings are a budget's keys in the file.
+type budgetSettings struct {
+	// Limit is the most that the targets' workers may use together.
+	Limit *float64 `yaml:"limit"`
+	// PerWorker is what one worker uses, by target.
+	PerWorker map[string]float64 `yaml:"per_worker"`
+	// ReleaseDelay is how long a removed worker still counts. The default is 30s.
+	ReleaseDelay time.Duration `yaml:"release_delay"`
+}
+
 // parseBudget gives each target that the budget names its part. The scaler checks that
 // their minimums fit, since it knows the schedules.
 func (c *Config) parseBudget(e setting.Entry) error {
-	raw := struct {
-		Limit        *float64           `yaml:"limit"`
-		PerWorker    map[string]float64 `yaml:"per_worker"`
-		ReleaseDelay time.Duration      `yaml:"release_delay"`
-	}{ReleaseDelay: defaultReleaseDelay}
+	raw := budgetSettings{ReleaseDelay: defaultReleaseDelay}
 	switch err := setting.Decode(e.Section, &raw); {
 	case err != nil:
 		return err

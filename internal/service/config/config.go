@@ -120,15 +120,24 @@ func Load(path string, env setting.Env, known kinds.Set) (*Config, error) {
 
 // top is the top level of the file.
 type top struct {
-	Enabled          bool            `yaml:"enabled"`
-	HostnameRegex    string          `yaml:"hostname_regex"`
-	PollInterval     time.Duration   `yaml:"poll_interval"`
-	HeartbeatTimeout time.Duration   `yaml:"heartbeat_timeout"`
-	State            setting.Section `yaml:"state"`
-	Sources          setting.Section `yaml:"sources"`
-	Targets          setting.Section `yaml:"targets"`
-	Notifications    setting.Section `yaml:"notifications"`
-	Budgets          setting.Section `yaml:"budgets"`
+	// Enabled lets Spillway act. When it is false, Spillway only measures. The default is AUTOSCALER_ENABLED, or else true.
+	Enabled bool `yaml:"enabled"`
+	// HostnameRegex must match DYNO, or else the host name, for Spillway to act. By default any does.
+	HostnameRegex string `yaml:"hostname_regex"`
+	// PollInterval is the time between two turns of the loop. The default is 2s.
+	PollInterval time.Duration `yaml:"poll_interval"`
+	// HeartbeatTimeout is how long your Prometheus may be silent. The default is 90s.
+	HeartbeatTimeout time.Duration `yaml:"heartbeat_timeout"`
+	// State says where Spillway keeps its own records.
+	State setting.Section `yaml:"state"`
+	// Sources holds the job systems, by name.
+	Sources setting.Section `yaml:"sources"`
+	// Targets holds the pools of workers, by name.
+	Targets setting.Section `yaml:"targets"`
+	// Notifications holds the receivers of alerts and scaling events, by name.
+	Notifications setting.Section `yaml:"notifications"`
+	// Budgets holds the limits that targets share, by name.
+	Budgets setting.Section `yaml:"budgets"`
 }
 
 // begin decodes the top level over its defaults. Its variables count with a file

@@ -14,6 +14,14 @@ const externalSource = "external"
 // reading that is over 65 seconds old.
 const longestRead = time.Minute
 
+// readSettings are the keys that every kind of source takes.
+type readSettings struct {
+	// ReadInterval is the least time between two reads, at most 1m. By default there is none.
+	ReadInterval time.Duration `yaml:"read_interval"`
+	// ReadTimeout is the longest that a read may take, at most 1m. The default is 20s.
+	ReadTimeout time.Duration `yaml:"read_timeout"`
+}
+
 func (c *Config) parseSource(e setting.Entry) (Source, error) {
 	if e.Key == externalSource {
 		return Source{}, e.Wrap(errors.New("this name is taken: it means a latency that is already in Prometheus"))

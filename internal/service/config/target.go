@@ -15,18 +15,31 @@ import (
 // maxPrice keeps a cost finite, in any currency.
 const maxPrice = 1e9
 
+// targetSettings are a target's keys in the file.
+type targetSettings struct {
+	// Source is the name of a source, or "external" for a latency that is already in Prometheus.
+	// The default is the only one that fits.
+	Source string `yaml:"source"`
+	// Queues holds the names or globs of the queues that it watches. The default is all.
+	Queues []string `yaml:"queues"`
+	// ExcludeQueues holds the names or globs of queues that it does not watch.
+	ExcludeQueues []string `yaml:"exclude_queues"`
+	// WorkerNames holds globs for the names of its own workers. The default is the provider's way to tell them.
+	WorkerNames []string `yaml:"worker_names"`
+	// Limiter is the name of a limiter that drives the target, in place of queues.
+	Limiter string `yaml:"limiter"`
+	// DrainTimeout is the longest that a scale-down waits for running jobs. By default it does not wait.
+	DrainTimeout time.Duration `yaml:"drain_timeout"`
+	// Price is the cost of a worker-hour, in any currency.
+	Price *float64 `yaml:"price"`
+	// Provider reads and sets the count. Without one, decisions are only logged.
+	Provider setting.Section `yaml:"provider"`
+	// Policy decides the count.
+	Policy setting.Section `yaml:"policy"`
+}
+
 func (c *Config) parseTarget(e setting.Entry) (Target, error) {
-	var raw struct {
-		Source        string          `yaml:"source"`
-		Queues        []string        `yaml:"queues"`
-		ExcludeQueues []string        `yaml:"exclude_queues"`
-		WorkerNames   []string        `yaml:"worker_names"`
-		Limiter       string          `yaml:"limiter"`
-		DrainTimeout  time.Duration   `yaml:"drain_timeout"`
-		Price         *float64        `yaml:"price"`
-		Provider      setting.Section `yaml:"provider"`
-		Policy        setting.Section `yaml:"policy"`
-	}
+	var raw targetSettings
 	if e.Has("kind") {
 		return Target{}, e.Wrap(errors.New("kind: a target has none; it belongs under provider or policy"))
 	}

@@ -1,6 +1,8 @@
 package kinds
 
 import (
+	"reflect"
+
 	"github.com/spillway/spillway/exporter/bullmq"
 	"github.com/spillway/spillway/exporter/celery"
 	"github.com/spillway/spillway/exporter/delayedjob"
@@ -33,6 +35,12 @@ import (
 // Log is the kind of provider of a target that names none.
 const Log = "log"
 
+// LogSettings are the settings of that kind.
+type LogSettings struct {
+	// Workers is the count that the logged decisions start from. The default is 1.
+	Workers int `yaml:"workers"`
+}
+
 // Builtin returns the kinds that Spillway ships.
 func Builtin() Set {
 	return Set{
@@ -57,7 +65,7 @@ func Builtin() Set {
 			"overload":    source(report.New, report.Kind()),
 		},
 		Providers: map[string]Provider{
-			Log:          {Provider: kind.Provider{LogsOnly: true}},
+			Log:          {Provider: kind.Provider{LogsOnly: true}, Settings: reflect.TypeFor[LogSettings]()},
 			"heroku":     provider(heroku.New, heroku.Kind()),
 			"ecs":        provider(ecs.New, ecs.Kind()),
 			"process":    provider(process.New, process.Kind()),

@@ -4,6 +4,7 @@ package kinds
 import (
 	"log/slog"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -22,13 +23,17 @@ type Set struct {
 // A Source is a kind of source: its description, and how to make one.
 type Source struct {
 	kind.Source
-	open func(setting.Section) (exporter.Source, error)
+	// Settings is the type that its section is decoded into.
+	Settings reflect.Type
+	open     func(setting.Section) (exporter.Source, error)
 }
 
 // A Provider is a kind of provider: its description, and how to make one.
 type Provider struct {
 	kind.Provider
-	open func(setting.Section, *slog.Logger) (scaler.Provider, error)
+	// Settings is the type that its section is decoded into.
+	Settings reflect.Type
+	open     func(setting.Section, *slog.Logger) (scaler.Provider, error)
 }
 
 // AddSource adds a kind of source, whose settings are a C. One that replaces a kind
@@ -43,11 +48,11 @@ func AddProvider[C any](k Set, name string, open func(C, *slog.Logger) (scaler.P
 }
 
 func source[C any](open func(C) (exporter.Source, error), description kind.Source) Source {
-	return Source{description, func(s setting.Section) (exporter.Source, error) { return build(s, open) }}
+	return Source{description, reflect.TypeFor[C](), func(s setting.Section) (exporter.Source, error) { return build(s, open) }}
 }
 
 func provider[C any](open func(C, *slog.Logger) (scaler.Provider, error), description kind.Provider) Provider {
-	return Provider{description, func(s setting.Section, logger *slog.Logger) (scaler.Provider, error) {
+	return Provider{description, reflect.TypeFor[C](), func(s setting.Section, logger *slog.Logger) (scaler.Provider, error) {
 		return build(s, func(cfg C) (scaler.Provider, error) { return open(cfg, logger) })
 	}}
 }

@@ -39,15 +39,26 @@ func services() map[string]service {
 	return map[string]service{"alertmanager": alertmanager(), "sentry": sentry(), "slack": slack(), "webhook": webhook()}
 }
 
-// settings are a receiver's keys in the configuration.
-type settings struct {
-	Kind          string        `yaml:"kind"`
-	URL           string        `yaml:"url"`
-	Token         string        `yaml:"token"`
-	Environment   string        `yaml:"environment"`
-	Send          []string      `yaml:"send"`
-	Targets       []string      `yaml:"targets"`
-	Severities    []string      `yaml:"severities"`
+// Kinds returns the kinds of receiver.
+func Kinds() []string { return slices.Sorted(maps.Keys(services())) }
+
+// Settings are a receiver's keys in the configuration.
+type Settings struct {
+	// Kind is the service that receives the messages.
+	Kind string `yaml:"kind"`
+	// URL is where they are sent. For Sentry it is a DSN, and the default is SENTRY_DSN.
+	URL string `yaml:"url"`
+	// Token is sent as a bearer token, to a webhook or Alertmanager.
+	Token string `yaml:"token"`
+	// Environment is a word such as "staging", to tell installations apart.
+	Environment string `yaml:"environment"`
+	// Send holds alerts, scaling or both. The default is alerts.
+	Send []string `yaml:"send"`
+	// Targets holds the names or globs of the targets to tell of. The default is all.
+	Targets []string `yaml:"targets"`
+	// Severities holds critical, warning or both. The default is both.
+	Severities []string `yaml:"severities"`
+	// GroupInterval is the least time between two messages on scaling. The default is 5m.
 	GroupInterval time.Duration `yaml:"group_interval"`
 }
 
@@ -78,7 +89,7 @@ type Receiver struct {
 
 // NewReceiver checks a receiver's settings, against all targets by name. It makes no call.
 func NewReceiver(name string, section setting.Section, targets map[string]Target) (*Receiver, error) {
-	s := settings{GroupInterval: 5 * time.Minute}
+	s := Settings{GroupInterval: 5 * time.Minute}
 	if err := setting.Decode(section, &s); err != nil {
 		return nil, err
 	}
@@ -89,10 +100,10 @@ func NewReceiver(name string, section setting.Section, targets map[string]Target
 	return r, nil
 }
 
-func (r *Receiver) setService(s settings) (err error) {
+func (r *Receiver) setService(s Settings) (err error) {
 	var known bool
 	if r.service, known = services()[r.Kind]; !known {
-		return notOneOf("kind", s.Kind, slices.Sorted(maps.Keys(services())))
+		return notOneOf("kind", s.Kind, Kinds())
 	}
 	r.url, err = secret.ParseURL(s.URL)
 	switch {
@@ -117,7 +128,7 @@ func (r *Receiver) setService(s settings) (err error) {
 	return err
 }
 
-func (r *Receiver) setSubjects(s settings) error {
+func (r *Receiver) setSubjects(s Settings) error {
 	send, sendErr := choose("send", s.Send, []string{"alerts", "scaling"})
 	severities, severityErr := choose("severities", s.Severities, []string{critical, warning})
 	r.alerts, r.scaling, r.severities = send == nil || slices.Contains(send, "alerts"), slices.Contains(send, "scaling"), severities

@@ -15,8 +15,11 @@ import (
 
 // Config is the "state" section of the configuration.
 type Config struct {
-	URL                string `yaml:"url"`
-	InsecureSkipVerify bool   `yaml:"insecure_skip_verify"`
+	// URL is that of a Redis, a PostgreSQL or a file. The default is SPILLWAY_STATE_URL, or else the first
+	// source's Redis, or else file:spillway-state.json.
+	URL string `yaml:"url"`
+	// InsecureSkipVerify accepts any TLS certificate of a Redis, such as Heroku's.
+	InsecureSkipVerify bool `yaml:"insecure_skip_verify"`
 	// Name keeps apart the state of installations that share a database.
 	Name string `yaml:"name"`
 }
