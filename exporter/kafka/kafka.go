@@ -24,7 +24,8 @@ import (
 type Config struct {
 	// Brokers are the host:port of one or more.
 	Brokers []string `yaml:"brokers"`
-	Group   string   `yaml:"group"`
+	// Group is the consumer group whose lag is read.
+	Group string `yaml:"group"`
 	// Topics default to those in which the group has committed an offset.
 	Topics []string `yaml:"topics"`
 	// OffsetReset is where the consumers start without a commit: "earliest" or "latest".
@@ -34,15 +35,19 @@ type Config struct {
 	// IgnoreTimestamps has the wait estimated, for records that carry the time of some event.
 	IgnoreTimestamps bool `yaml:"ignore_timestamps"`
 
-	// TLS is implied by the settings that follow it. Each of the three is PEM text or a path.
-	TLS                bool   `yaml:"tls"`
-	TLSCA              string `yaml:"tls_ca"`
-	TLSCert            string `yaml:"tls_cert"`
-	TLSKey             string `yaml:"tls_key"`
-	InsecureSkipVerify bool   `yaml:"insecure_skip_verify"`
+	// TLS is implied by the settings that follow it.
+	TLS bool `yaml:"tls"`
+	// TLSCA is the brokers' certificate authority, as PEM text or a path.
+	TLSCA string `yaml:"tls_ca"`
+	// TLSCert and TLSKey are the client's certificate and its key, each as PEM text or a path.
+	TLSCert string `yaml:"tls_cert"`
+	TLSKey  string `yaml:"tls_key"`
+	// InsecureSkipVerify accepts any TLS certificate.
+	InsecureSkipVerify bool `yaml:"insecure_skip_verify"`
 
 	// SASL is "plain", "scram-sha-256" or "scram-sha-512".
-	SASL     string `yaml:"sasl"`
+	SASL string `yaml:"sasl"`
+	// Username and Password are for SASL.
 	Username string `yaml:"username"`
 	Password string `yaml:"password"`
 }

@@ -37,7 +37,8 @@ type Config struct {
 	// EndpointURL replaces the address of SQS.
 	EndpointURL string `yaml:"endpoint_url"`
 	// Profile, or the two keys, replace the credentials that AWS's client finds by itself.
-	Profile         string `yaml:"profile"`
+	Profile string `yaml:"profile"`
+	// AccessKeyID and SecretAccessKey are those of an IAM user.
 	AccessKeyID     string `yaml:"access_key_id"`
 	SecretAccessKey string `yaml:"secret_access_key"`
 }

@@ -29,6 +29,7 @@ type Search struct {
 	// Defaults are further settings, each with the variable that gives it if that is set.
 	Defaults map[string]string
 	// ReadIsProof says that a read fails where this kind is absent, so an empty one shows it too.
+	// That never holds in a Redis.
 	ReadIsProof bool
 	// Guess makes it the kind to assume at a server where nothing shows.
 	Guess bool

@@ -181,6 +181,8 @@ func TestInitFindsTheJobSystem(t *testing.T) {
 		"Celery": {keys: [][]any{{"SADD", "shop:_kombu.binding.mail", "mail\x06\x16\x06\x16mail"}},
 			want: []string{`kind: celery url: "${REDIS_URL}" global_keyprefix: 'shop:'`, "!sidekiq", "!state:"}},
 		"Celery, by its variable alone": {env: setting.Env{"CELERY_BROKER_URL": other}, want: []string{`kind: celery url: "${CELERY_BROKER_URL}"`, "is a guess"}},
+		"Laravel": {keys: [][]any{{"RPUSH", "shop_database_queues:mail", `{"uuid": "1", "job": "a", "attempts": 0, "displayName": "A", "data": {}}`}, {"RPUSH", "shop_database_queues:mail:notify", 1}},
+			want: []string{"jobs: kind: laravel", "!sidekiq"}},
 		"two systems": {keys: [][]any{{"SADD", "rq:queues", "rq:queue:default"}, {"SADD", "queues", "default"}},
 			want: []string{"rq: kind: rq", "sidekiq: kind: sidekiq", "source: rq"}},
 		"REDIS_PROVIDER": {keys: [][]any{{"SADD", "queues", "default"}}, env: setting.Env{"REDIS_PROVIDER": "JOBS", "JOBS": redis.URL, "REDIS_URL": other},
@@ -222,6 +224,7 @@ func TestInitNamesWhatIsWrong(t *testing.T) {
 		"--provider=http --pool=a":           "--provider http: url",
 		"--provider=heroku --provider-setting=token=a-secret":                                         "would put a secret in the file",
 		"--source=rq --source-setting=url=redis://:a-secret@host":                                     "would put a secret in the file",
+		"--source=rq --source-setting=url=redis://host?password=a-secret":                             "would put a secret in the file",
 		"--source=rq --source-setting=urll=x":                                                         "did you mean url?",
 		"--provider=http --provider-setting=url=http://" + testenv.FreeAddr(t) + " --pool=a --pool=b": "one and the same",
 	} {

@@ -78,12 +78,21 @@ func parseSettings(flag, name string, known, pairs []string) (settings []kind.Se
 		if !ok || !variableName.MatchString(key) || key == "kind" {
 			return nil, fmt.Errorf("%s-setting takes KEY=VALUE, as in namespace=production", flag) // The text may be a secret.
 		}
-		if plain := reference.ReplaceAllString(value, ""); secret.NamesCredential(key) && plain != "" || urlPassword.MatchString(plain) {
+		if holdsSecret(key, reference.ReplaceAllString(value, "")) {
 			return nil, fmt.Errorf("%s-setting %s would put a secret in the file: keep it in a variable, and write '%[2]s=${NAME}' with the quotes", flag, key)
 		}
 		settings = append(settings, kind.Setting{Key: key, Value: value})
 	}
 	return settings, nil
+}
+
+// holdsSecret takes a value without its variables.
+func holdsSecret(key, value string) bool {
+	if secret.NamesCredential(key) && value != "" || urlPassword.MatchString(value) || strings.Contains(value, "PRIVATE KEY") {
+		return true
+	}
+	value = strings.ReplaceAll(value, "@", "") // A user's name alone is no secret.
+	return secret.WithoutCredentials(value, nil) != value
 }
 
 // override returns the settings with those of others in place of any of the same key.

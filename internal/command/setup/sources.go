@@ -31,7 +31,7 @@ type source struct {
 }
 
 func (src *source) active() bool { return src.err == nil && len(src.Queues)+len(src.Workers) > 0 }
-func (src *source) idle() bool   { return src.err == nil && src.Search.ReadIsProof }
+func (src *source) idle() bool   { return src.err == nil && src.Search.ReadIsProof && !src.InRedis }
 
 // unreadable says that its server may have anything.
 func (src *source) unreadable() bool {

@@ -26,8 +26,8 @@ func TestTimeAxis(t *testing.T) {
 	evening := time.Date(2024, time.March, 4, 22, 47, 13, 0, time.FixedZone("", 5*3600+1800))
 	for want, l := range map[string]load.Load{
 		"7.1 23:00 4 Mar, 40.4 00:00 5 Mar, 73.8 01:00": {Start: evening, Spans: []load.Span{{End: 3 * time.Hour}}},
-		"15 6 Mar Wed, 43.6 8 Mar Fri, 72.2 10 Mar Sun":         {Start: evening, Spans: []load.Span{{End: 7 * day}}},
-		"0 0s, 25 30m, 50 1h, 75 1h30m, 100 2h":                 {Spans: []load.Span{{End: 2 * time.Hour}}},
+		"15 6 Mar Wed, 43.6 8 Mar Fri, 72.2 10 Mar Sun": {Start: evening, Spans: []load.Span{{End: 7 * day}}},
+		"0 0s, 25 30m, 50 1h, 75 1h30m, 100 2h":         {Spans: []load.Span{{End: 2 * time.Hour}}},
 	} {
 		var major []string
 		for _, tick := range timeTicks(l) {
