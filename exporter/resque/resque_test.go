@@ -38,7 +38,8 @@ func TestContract(t *testing.T) {
 
 func TestConnections(t *testing.T) { kind(false).Connections(t) }
 
-func TestScales(t *testing.T) { kind(true).Scales(t, "resque") }
+// Plain jobs have no time, so this takes the estimate.
+func TestScales(t *testing.T) { kind(false).Scales(t, "resque") }
 
 func open(t testing.TB, r *testenv.Redis, cfg resque.Config) exporter.Source {
 	cfg.URL = r.URL
