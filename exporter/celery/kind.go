@@ -8,7 +8,7 @@ import (
 
 // Kind describes this kind of source to Spillway's own commands.
 func Kind() kind.Source {
-	return kind.Source{Defaults: defaultURL, Search: search(), RedisURL: inRedis, BlindToRunningJobs: func(setting.Section) string {
+	return kind.Source{Defaults: defaultURL, Search: search(), RedisURL: inRedis, Coarse: true, BlindToRunningJobs: func(setting.Section) string {
 		return "Celery's broker does not record which tasks are running"
 	}}
 }

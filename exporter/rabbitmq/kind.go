@@ -9,7 +9,7 @@ import (
 
 // Kind describes this kind of source to Spillway's own commands.
 func Kind() kind.Source {
-	return kind.Source{Defaults: defaultURL, SlotsPerQueue: true, BlindToRunningJobs: blindToRunningJobs, Search: kind.Search{
+	return kind.Source{Defaults: defaultURL, SlotsPerQueue: true, Coarse: true, BlindToRunningJobs: blindToRunningJobs, Search: kind.Search{
 		Variables: []string{"CLOUDAMQP_URL", "RABBITMQ_URL", "AMQP_URL"}, Fits: kind.Schemes("amqp", "amqps"), Broker: true,
 		Note: "A dead-letter queue, or one that delays retries, reads as a backlog. See that no target watches one.",
 	}}
