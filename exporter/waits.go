@@ -17,13 +17,13 @@ func (c *census) estimateWaits(s *Snapshot, queues []Queue, now time.Time) {
 	for i := range queues {
 		q := &queues[i]
 		k := c.known[q.Name]
-		// An empty queue need not ask, but what was learned of it stays.
-		if !q.EstimateLatency && (k.wait == nil || q.Jobs > 0 || q.LatencyUnknown) {
-			k.wait = nil
+		if k.wait == nil && !q.EstimateLatency {
 			continue
 		}
-		if k.wait == nil {
+		if k.wait == nil && k.progress.head.IsZero() {
 			k.wait = new(wait.EmptyAt(c.estimatedAt))
+		} else if k.wait == nil {
+			k.wait = &wait.Estimator{} // Its jobs had times until now.
 		}
 		sample := wait.Sample{
 			At: now, NoWorker: s.RunningKnown && q.RunningJobs == 0 && q.Head == "",
@@ -33,12 +33,19 @@ func (c *census) estimateWaits(s *Snapshot, queues []Queue, now time.Time) {
 			sample.Processed, sample.Counted = s.Processed, true
 		}
 		next, estimate := k.wait.Step(sample)
+		switch {
+		case q.EstimateLatency:
+			q.Latency = max(q.Latency, estimate.Wait)
+			// A backlog must not read as on time merely because Spillway has just started.
+			q.LatencyUnknown = estimate.AtLeast && q.Latency <= c.unknownFor(q.Name)
+		case q.LatencyUnknown:
+			continue // Its counts may be unknown too.
+		default:
+			next = next.Measured(q.Latency) // Some of its jobs have a time, and others do not.
+		}
 		if learns {
 			*k.wait = next
 		}
-		q.Latency = max(q.Latency, estimate.Wait)
-		// A backlog must not read as on time merely because Spillway has just started.
-		q.LatencyUnknown = estimate.AtLeast && q.Latency <= c.unknownFor(q.Name)
 	}
 	if learns {
 		c.estimatedAt = now

@@ -23,20 +23,23 @@ type Config struct {
 	URL string `yaml:"url"`
 	// Token is sent as a bearer token.
 	Token string `yaml:"token"`
-	// CAFile holds the authorities to trust, and CertFile and KeyFile a client certificate.
-	CAFile             string `yaml:"ca_file"`
-	CertFile           string `yaml:"cert_file"`
-	KeyFile            string `yaml:"key_file"`
-	InsecureSkipVerify bool   `yaml:"insecure_skip_verify"`
+	// CAFile holds the certificate authorities to trust.
+	CAFile string `yaml:"ca_file"`
+	// CertFile and KeyFile hold a client certificate and its key.
+	CertFile string `yaml:"cert_file"`
+	KeyFile  string `yaml:"key_file"`
+	// InsecureSkipVerify accepts any TLS certificate.
+	InsecureSkipVerify bool `yaml:"insecure_skip_verify"`
 
-	// Jobs gives the jobs that are ready, and is required. Latency gives the seconds that the
-	// oldest has waited. Without it, that is estimated.
-	Jobs    string `yaml:"jobs"`
+	// Jobs is PromQL for the jobs that are ready to run. It is required.
+	Jobs string `yaml:"jobs"`
+	// Latency is PromQL for the seconds that the oldest has waited. Without it, that is estimated.
 	Latency string `yaml:"latency"`
-	// BusySlots gives the jobs that are running.
+	// BusySlots is PromQL for the jobs that are running.
 	BusySlots string `yaml:"busy_slots"`
-	// Processed gives a counter of the jobs that have finished, or Throughput those that finish in a second.
-	Processed  string `yaml:"processed"`
+	// Processed is PromQL for a counter of the jobs that have finished.
+	Processed string `yaml:"processed"`
+	// Throughput is PromQL for the jobs that finish in a second, if there is no counter.
 	Throughput string `yaml:"throughput"`
 
 	// QueueLabel is the label that names a queue. The default is "queue".

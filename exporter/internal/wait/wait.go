@@ -83,6 +83,15 @@ func (e Estimator) Step(s Sample) (Estimator, Estimate) {
 	return e, Estimate{max(time.Duration(wait*float64(time.Second)), time.Millisecond), e.Arrivals.head(s.Jobs) <= e.Inherited}
 }
 
+// Measured takes the true wait at the last read, for a queue in which only some jobs have a time.
+func (e Estimator) Measured(wait time.Duration) Estimator {
+	if jobs := float64(e.Last.Jobs); jobs > 0 {
+		first := e.Clock - wait.Seconds()
+		e.Arrivals, e.Inherited, e.Wait = arrivals{}.add(1, first, first).add(jobs-1, first, e.Clock), 0, wait.Seconds()
+	}
+	return e
+}
+
 func begin(s Sample) Estimator {
 	return Estimator{Arrivals: arrivals{}.add(float64(s.Jobs), 0, 0), Inherited: float64(s.Jobs)}
 }
