@@ -105,7 +105,7 @@ func (m *MySQL) contract(t *testing.T, s *Server) {
 	})
 }
 
-func spellings(t *testing.T, db *DB, src exporter.Source) {
+func spellings(_ *testing.T, db *DB, src exporter.Source) {
 	for _, name := range []string{"Mail", "mail", "MAIL", "Reports_eu", "Other"} {
 		db.Add(name, "ready", time.Minute, time.Minute)
 	}

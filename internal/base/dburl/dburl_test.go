@@ -31,7 +31,7 @@ func TestSQLite(t *testing.T) {
 	t.Chdir("/usr")
 	for url, want := range map[string]string{
 		"sqlite3:storage/queue.sqlite3":              "/usr/storage/queue.sqlite3",
-		" sqlite3:./queue.db?pool=5&timeout=5000\n":  "/usr/queue.db",
+		"\tsqlite3:./queue.db?pool=5&timeout=5000\n": "/usr/queue.db",
 		"sqlite3:/data/queue.db":                     "/data/queue.db",
 		"sqlite3:///data/my%20queue@1.db":            "/data/my queue@1.db",
 		"sqlite3:////data/queue.db":                  "/data/queue.db",
