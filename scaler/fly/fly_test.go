@@ -335,7 +335,6 @@ func TestDraining(t *testing.T) {
 	})
 }
 
-
 func TestRateLimits(t *testing.T) {
 	for _, shared := range []bool{true, false} {
 		run(t, fmt.Sprint("shared ", shared), "", func(t *testing.T, r rig) {
