@@ -153,7 +153,7 @@ func TestEverySettingIsDocumented(t *testing.T) {
 	for kind := range kinds.Builtin().Sources {
 		page := pageOf("sources", kind)
 		if kind == "overload" {
-			page = "overload.md"
+			page = "web-pools.md"
 		}
 		mentions(t, page, append(keys(t, "sources: {s: {kind: "+kind+", %s}}"), kind)...)
 	}
