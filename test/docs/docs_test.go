@@ -150,6 +150,7 @@ func TestEverySettingIsDocumented(t *testing.T) {
 	mentions(t, "configuration.md", keys(t, "{targets: {w: {}}, notifications: {n: {%s}}}")...)
 	mentions(t, "policies.md", keys(t, "targets: {w: {policy: {%s}}}")...)
 	mentions(t, "policies.md", keys(t, "targets: {w: {policy: {schedules: [{%s}]}}}")...)
+	mentions(t, "budgets.md", keys(t, "{targets: {w: {}}, budgets: {b: {%s}}}")...)
 	for kind := range kinds.Builtin().Sources {
 		page := pageOf("sources", kind)
 		if kind == "overload" {
