@@ -77,10 +77,12 @@ func (s *search) best(goal Options) attempt {
 		return len(slices.DeleteFunc(goal.kept(a.Total), func(kept bool) bool { return kept }))
 	}
 	return slices.MinFunc(s.aimedAt(goal), func(a, b attempt) int {
+		// Among equals, the one that asks for no more than the goal is the least surprising.
+		cheaper := cmp.Or(byCost(a.Result, b.Result), slices.CompareFunc(a.pools, b.pools, func(a, b Pool) int { return cmp.Compare(a.OnTime, b.OnTime) }))
 		if misses(a)+misses(b) == 0 {
-			return byCost(a.Result, b.Result)
+			return cheaper
 		}
-		return cmp.Or(cmp.Compare(misses(a), misses(b)), cmp.Compare(a.Total.Late, b.Total.Late), byCost(a.Result, b.Result))
+		return cmp.Or(cmp.Compare(misses(a), misses(b)), cmp.Compare(a.Total.Late, b.Total.Late), cheaper)
 	})
 }
 
