@@ -11,10 +11,10 @@ import (
 type basis int
 
 const (
-	// measured is by a counter that has only this queue's jobs, or by how its backlog moved.
+	// measured is by a counter that has only this queue's jobs, or nearly so.
 	measured basis = iota
-	// byAge is from how long its running jobs had run.
-	byAge
+	// estimated is from how its backlog moved, how old its running jobs were, or what the other queues leave of a counter.
+	estimated
 	// pooled is the mean of several queues, which the source counts as one.
 	pooled
 	// guessed has only the work to go by.
@@ -29,10 +29,10 @@ const guessedSeconds = 1
 // note returns a format with a place for the queues, or nothing if there is no cause for doubt.
 func (b basis) note() string {
 	return map[basis]string{
-		byAge:    "The job time of %s is a rough estimate, from the age of the running jobs. Their work is measured.",
-		pooled:   "The source counts the jobs of %s together, so they are given one job time. The work of each is measured.",
-		guessed:  "Nothing showed the job time of %s, so their measured work is replayed as jobs of at most a second.",
-		neverRan: "No job of %s was seen to run, so each is taken to last --job-duration.",
+		estimated: "The job time of %s is a rough estimate, and so is the number of jobs. The work is measured.",
+		pooled:    "The source counts the jobs of %s together, so they are given one job time. The work of each is measured.",
+		guessed:   "Nothing showed the job time of %s, so their measured work is replayed as jobs of at most a second.",
+		neverRan:  "No job of %s was seen to run, so each is taken to last --job-duration.",
 	}[b]
 }
 
@@ -66,8 +66,12 @@ func timeJobs(queues []*queue, steps []journal.Step) {
 		const leastShare = 0.02 // The other queues' times may be too short.
 		q.jobSeconds, q.basis = min(untimedWork/max(unexplained, leastShare*finished), q.longestJobTime()), pooled
 		if len(untimed) == 1 {
-			q.basis = measured
+			q.basis = estimated
 		}
+	}
+	// The jobs of a lone queue of short ones are fitted to the counter, whatever was estimated here.
+	if short := slices.DeleteFunc(slices.Clone(queues), func(q *queue) bool { return !q.sharesCounter() }); len(short) == 1 {
+		short[0].basis = measured
 	}
 }
 
@@ -84,9 +88,9 @@ func (q *queue) ownJobTime(reported bool) (float64, basis) {
 	case sum(q.counts) > 0:
 		return work / sum(q.counts), measured
 	case len(q.backlogTimes) >= fewestBacklogTimes:
-		return min(median(q.backlogTimes), q.longestJobTime()), measured
+		return min(median(q.backlogTimes), q.longestJobTime()), estimated
 	case len(q.ages) > 0 && (!reported || median(q.ages) > staleSeconds):
-		return min(q.jobTimeByAge(reported), q.longestJobTime()), byAge
+		return min(q.jobTimeByAge(reported), q.longestJobTime()), estimated
 	}
 	return min(guessedSeconds, q.longestJobTime()), guessed
 }

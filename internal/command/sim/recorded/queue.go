@@ -88,16 +88,21 @@ func (q *queue) startsByWork(steps []journal.Step) []float64 {
 	return started
 }
 
+// sharesCounter says whether its jobs are best told by the source's counter, if there is one.
+func (q *queue) sharesCounter() bool {
+	return !q.counted && q.jobSeconds > 0 && q.jobSeconds <= longJobSeconds
+}
+
 // fitToCounter divides the jobs that the source counted in each step among the queues of short
 // jobs, by their work. The counter is exact, whereas a worker's running jobs are only a sample.
 func fitToCounter(queues []*queue, steps []journal.Step) {
 	var short, others []*queue
 	var totals []float64
 	for _, q := range queues {
-		if q.counted || q.jobSeconds == 0 || q.jobSeconds > longJobSeconds {
-			others = append(others, q)
-		} else {
+		if q.sharesCounter() {
 			short, totals = append(short, q), append(totals, sum(q.started))
+		} else {
+			others = append(others, q)
 		}
 	}
 	// If none was seen at work, the jobs are divided as they are over all steps.

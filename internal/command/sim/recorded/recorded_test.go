@@ -136,7 +136,10 @@ func TestBurstsAreKeptWhateverThePoolsSize(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r.load = truth
-			l, _ := r.replay(t)
+			l, notes := r.replay(t)
+			if strings.Contains(notes, "rough estimate") != (r.distort != nil) {
+				t.Errorf("the notes are:\n%s", notes)
+			}
 			jobsWithin := 0.08
 			if r.distort != nil { // The job time is known only from the backlog.
 				jobsWithin = 0.2
