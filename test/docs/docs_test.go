@@ -147,7 +147,7 @@ func TestEverySettingIsDocumented(t *testing.T) {
 	for _, file := range []string{"%s", "{state: {%s}, targets: {w: {}}}", "targets: {w: {%s}}"} {
 		mentions(t, "configuration.md", keys(t, file)...)
 	}
-	mentions(t, "configuration.md", keys(t, "{targets: {w: {}}, notifications: {n: {%s}}}")...)
+	mentions(t, "notifications.md", keys(t, "{targets: {w: {}}, notifications: {n: {%s}}}")...)
 	mentions(t, "policies.md", keys(t, "targets: {w: {policy: {%s}}}")...)
 	mentions(t, "policies.md", keys(t, "targets: {w: {policy: {schedules: [{%s}]}}}")...)
 	mentions(t, "budgets.md", keys(t, "{targets: {w: {}}, budgets: {b: {%s}}}")...)
