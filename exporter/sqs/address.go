@@ -12,7 +12,7 @@ import (
 )
 
 var (
-	queueName    = regexp.MustCompile(`^[-\w]{1,80}(\.fifo)?$`)
+	queueName    = regexp.MustCompile(`^[-\w]+(\.fifo)?$`)
 	queuePattern = regexp.MustCompile(`^[-\w.*?]+$`)
 	// A queue's host is sqs.REGION.amazonaws.com, or REGION.queue.amazonaws.com in older URLs.
 	hostRegion = regexp.MustCompile(`(?:^|\.)([a-z]+(?:-[a-z]+)+-\d+)\.(?:queue\.|vpce\.)?(?:amazonaws|api)\.`)

@@ -10,10 +10,10 @@ import (
 )
 
 var (
-	// Each has the groups region, account, cluster and, for a service, its name.
+	// The groups of each are the region, the account, the cluster and any service.
 	// A service's ARN in the older form names no cluster.
-	clusterName = regexp.MustCompile(`^(?:arn:[-\w]+:ecs:([-\w]+):(\d+):cluster/)?([-\w]{1,255})$`)
-	serviceName = regexp.MustCompile(`^(?:arn:[-\w]+:ecs:([-\w]+):(\d+):service/(?:([-\w]+)/)?)?([-\w]{1,255})$`)
+	clusterName = regexp.MustCompile(`^(?:arn:[-\w]+:ecs:([-\w]+):(\d+):cluster/)?([-\w]+)$`)
+	serviceName = regexp.MustCompile(`^(?:arn:[-\w]+:ecs:([-\w]+):(\d+):service/(?:([-\w]+)/)?)?([-\w]+)$`)
 )
 
 // A location names a service. Its account is known only from an ARN.
