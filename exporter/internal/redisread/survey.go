@@ -76,7 +76,7 @@ func (c *Conn) ConfirmEmpty(ctx context.Context, own Layout) error {
 
 // prefixKey is the setting that holds a Layout's prefix.
 func prefixKey(system string) string {
-	if system == Sidekiq {
+	if system == Sidekiq || system == Resque {
 		return "namespace"
 	}
 	return "prefix"

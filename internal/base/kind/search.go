@@ -45,6 +45,29 @@ type Search struct {
 	Queues func(words []string) []string
 }
 
+// Starts says whether a command line starts a worker of this kind.
+func (s Search) Starts(command string) bool {
+	return s.Command != nil && s.Command.MatchString(command)
+}
+
+// QueuesIn returns the sorted queues or globs that a worker's command line names, if it says.
+func (s Search) QueuesIn(command string) []string {
+	if !s.Starts(command) || s.Queues == nil {
+		return nil
+	}
+	words := strings.Fields(command)
+	for i := range words {
+		words[i] = strings.Trim(words[i], `"'`)
+	}
+	queues := s.Queues(words)
+	// Only a shell knows what a variable stands for, and only the worker what "!" leaves out.
+	if slices.ContainsFunc(queues, func(q string) bool { return q == "" || q[0] == '!' || strings.ContainsAny(q, "$`") }) {
+		return nil
+	}
+	slices.Sort(queues)
+	return slices.Compact(queues)
+}
+
 // Schemes is a Search.Fits for the URLs that have one of them.
 func Schemes(schemes ...string) func(url string) bool {
 	return func(url string) bool {

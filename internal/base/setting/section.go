@@ -60,6 +60,8 @@ func explainSyntax(err error, data []byte) error {
 	case strings.Contains(text, "unknown anchor"):
 		// The name would be the rest of a password that begins with *.
 		text = "a value begins with *, which YAML reads as an alias: put it in quotes"
+	case bytes.HasPrefix(bytes.TrimSpace(data), []byte("```")):
+		text += " (remove the lines of ``` that came with it from Markdown)"
 	case tabIndent.Match(data):
 		text += " (indent with spaces, not tabs)"
 	case bytes.ContainsRune(data, '\u00a0'):

@@ -2,13 +2,18 @@ package check
 
 import (
 	"fmt"
+	"maps"
 	"slices"
+
+	"github.com/spillway/spillway/exporter"
+	"github.com/spillway/spillway/internal/base/glob"
 )
 
 // misplacedQueues finds queues that are listed under one target, but served by another's workers.
 func (c *checker) misplacedQueues() {
-	for i, p := range c.pools {
-		for j, other := range c.pools {
+	pools := c.withCommands()
+	for i, p := range pools {
+		for j, other := range pools {
 			if i == j || p.Source != other.Source || !p.byName || !p.settled() {
 				continue
 			}
@@ -24,6 +29,33 @@ func (c *checker) misplacedQueues() {
 			}
 		}
 	}
+}
+
+// withCommands returns the pools, but goes by the command line of one whose workers cannot be
+// told by name, as when it is at 0 or its job system lists none.
+func (c *checker) withCommands() (pools []*pool) {
+	for _, p := range c.pools {
+		pools = append(pools, new(*p))
+	}
+	for _, p := range pools {
+		if p.byName || len(p.commanded) == 0 || slices.ContainsFunc(p.commanded, glob.IsPattern) {
+			continue
+		}
+		p.byName, p.workers, p.served, p.servesAll = true, nil, queueSet{}, false
+		p.add(exporter.Worker{Queues: p.commanded})
+	}
+	// The source may not know a queue that has had no job yet.
+	for _, p := range pools {
+		p.watched = maps.Clone(p.watched)
+		for _, other := range pools {
+			for _, queue := range other.commanded {
+				if other.Source == p.Source && !glob.IsPattern(queue) && slices.Contains(c.Watchers.Of(p.Source, queue), p.Name) {
+					p.watched[queue] = true
+				}
+			}
+		}
+	}
+	return pools
 }
 
 func (c *checker) swapped(p, other *pool) {

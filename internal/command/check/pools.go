@@ -17,8 +17,10 @@ import (
 // A pool is a target, with the queues that it watches and the workers that are its own.
 type pool struct {
 	config.Target
-	watched queueSet
-	workers []exporter.Worker
+	// commanded are the queues that its command line names, if the platform shows that.
+	commanded []string
+	watched   queueSet
+	workers   []exporter.Worker
 	// byName says that the workers were told by their names, and so whatever the file says
 	// about queues. ambiguous says that some of them fit another target as well.
 	byName, ambiguous bool
@@ -79,7 +81,7 @@ func (c *checker) findPools() []*pool {
 		byName := map[string]*pool{}
 		for _, t := range c.Config.Targets {
 			if t.Source == source.Name && t.Limiter == "" {
-				byName[t.Name] = &pool{Target: t, watched: queueSet{}, served: queueSet{}}
+				byName[t.Name] = &pool{Target: t, commanded: source.Search.QueuesIn(c.Providers[t.Name].Listed.Command), watched: queueSet{}, served: queueSet{}}
 				pools = append(pools, byName[t.Name])
 			}
 		}
@@ -105,7 +107,9 @@ func (c *checker) findPools() []*pool {
 // of its name, since finding them there is the point.
 func (c *checker) assignWorkers(workers []exporter.Worker, pools []*pool) {
 	claim := func(p *pool, w exporter.Worker) sizing.Claim {
-		if claims := c.Pools[p.Name].Claims; claims != nil && w.Name != "" {
+		if slices.Contains(c.Providers[p.Name].Listed.WorkerNames, w.Name) {
+			return sizing.Own
+		} else if claims := c.Pools[p.Name].Claims; claims != nil && w.Name != "" {
 			return claims(w.Name, w.PID)
 		}
 		return sizing.Unknown

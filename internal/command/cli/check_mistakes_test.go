@@ -194,3 +194,15 @@ targets:
 		})
 	}
 }
+
+func TestCheckFindsASwapByCommands(t *testing.T) {
+	s := newSite(t, testenv.StartRedis(t), 0)
+	s.heroku.AddProcessType("fast", "celery -A shop worker -Q celery,mail", 2)
+	s.heroku.AddProcessType("slow", "celery -A shop worker --queues=reports", 0)
+	s.do("SADD", "_kombu.binding.celery", "celery\x06\x16\x06\x16celery")
+	const file = `
+sources: {jobs: {kind: celery, url: "${REDIS_URL}"}}
+targets: {fast: {provider: {kind: heroku}, queues: [%s]}, slow: {provider: {kind: heroku}, queues: [%s]}}`
+	s.check(fmt.Sprintf(file, "celery, mail", "reports")).want(0, "!swapped", "!only the workers of")
+	s.check(fmt.Sprintf(file, "reports", "celery, mail")).want(1, "FAIL target fast its queues are swapped with those of slow", "1 failure")
+}

@@ -48,6 +48,7 @@ func TestInitOnFly(t *testing.T) {
 	w.wantTargets("fast fly:shop/fast [default] 1-3", "slow fly:shop/slow [reports] 0-1")
 	w.want(0, `token: "${FLY_API_TOKEN}"`, "The pool app runs jobs", "!-secret")
 	w.check().want(0, "0 failures, 0 warnings")
+	s.check(strings.NewReplacer("[default]", "[reports]", "[reports]", "[default]").Replace(w.file)).want(1, "are swapped")
 }
 
 func TestInitOnRender(t *testing.T) {

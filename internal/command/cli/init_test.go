@@ -183,6 +183,9 @@ func TestInitFindsTheJobSystem(t *testing.T) {
 		"Celery, by its variable alone": {env: setting.Env{"CELERY_BROKER_URL": other}, want: []string{`kind: celery url: "${CELERY_BROKER_URL}"`, "is a guess"}},
 		"Laravel": {keys: [][]any{{"RPUSH", "shop_database_queues:mail", `{"uuid": "1", "job": "a", "attempts": 0, "displayName": "A", "data": {}}`}, {"RPUSH", "shop_database_queues:mail:notify", 1}},
 			want: []string{"jobs: kind: laravel", "!sidekiq"}},
+		"Resque": {keys: [][]any{{"SADD", "resque:queues", "mail"}, {"SET", "resque:stat:processed", 1}}, want: []string{"jobs: kind: resque", "!namespace", "!sidekiq"}},
+		"Resque in a namespace": {keys: [][]any{{"SADD", "resque:shop:queues", "mail"}, {"SET", "resque:shop:stat:processed", 1}},
+			want: []string{"jobs: kind: resque", "namespace: resque:shop"}},
 		"two systems": {keys: [][]any{{"SADD", "rq:queues", "rq:queue:default"}, {"SADD", "queues", "default"}},
 			want: []string{"rq: kind: rq", "sidekiq: kind: sidekiq", "source: rq"}},
 		"REDIS_PROVIDER": {keys: [][]any{{"SADD", "queues", "default"}}, env: setting.Env{"REDIS_PROVIDER": "JOBS", "JOBS": redis.URL, "REDIS_URL": other},
@@ -210,6 +213,8 @@ func TestInitFindsTheJobSystem(t *testing.T) {
 func TestInitNamesWhatIsWrong(t *testing.T) {
 	down := setting.Env{"REDIS_URL": "redis://:redis-secret@" + testenv.FreeAddr(t)}
 	initialize(t, down).want(1, "Could not read REDIS_URL", "connection refused", "only an outline", "!-secret")
+	fenced := testenv.WriteFile(t, t.TempDir(), "spillway.yml", "```yaml\n"+initialize(t, nil).file+"```\n")
+	transcribe(t, nil, "check", "--config.file", fenced).want(1, "from Markdown")
 	initialize(t, setting.Env{"REDIS_URL": "redis://:redis#-secret@host"}).want(1, "Could not read REDIS_URL", "percent-encode", "!-secret", "!draft")
 	s := newSite(t, testenv.StartRedis(t), 1)
 	for flags, want := range map[string]string{

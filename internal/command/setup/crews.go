@@ -70,10 +70,11 @@ func (c crew) name() string {
 
 // globFor returns the narrowest glob for a queue. A file cannot name a comma, a star, a byte
 // that is not UTF-8 or a space at either end, so each becomes "?", which is any one character.
+// A star at the end stays, as it is likely to be a worker's pattern that has matched nothing yet.
 func globFor(queue string) string {
 	runes := []rune(queue)
 	for i, r := range runes {
-		if r == ',' || r == '*' || r == utf8.RuneError || unicode.IsSpace(r) && (i == 0 || i == len(runes)-1) {
+		if r == ',' || r == '*' && (i == 0 || i < len(runes)-1) || r == utf8.RuneError || unicode.IsSpace(r) && (i == 0 || i == len(runes)-1) {
 			runes[i] = '?'
 		}
 	}

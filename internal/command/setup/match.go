@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/spillway/spillway/exporter"
 	"github.com/spillway/spillway/internal/base/glob"
@@ -109,9 +108,7 @@ func (m *matching) byNames() {
 	}))
 }
 
-func (src *source) startedBy(p *pool) bool {
-	return src.Search.Command != nil && src.Search.Command.MatchString(p.Command)
-}
+func (src *source) startedBy(p *pool) bool { return src.Search.Starts(p.Command) }
 
 // seemsOwn says whether a pool without workers of its name may still be this source's.
 func (m *matching) seemsOwn(p *pool) bool {
@@ -132,18 +129,8 @@ func (m *matching) seemsOwn(p *pool) bool {
 func (m *matching) byCommands() {
 	m.open = slices.DeleteFunc(slices.Clone(m.pools), func(p *pool) bool { return !m.seemsOwn(p) })
 	for _, p := range slices.Clone(m.open) {
-		var named []string
-		if m.source.startedBy(p) && m.source.Search.Queues != nil {
-			words := strings.Fields(p.Command)
-			for i := range words {
-				words[i] = strings.Trim(words[i], `"'`)
-			}
-			named = m.source.Search.Queues(words)
-		}
-		// Only a shell knows what a variable in the command stands for.
-		if len(p.queues) > 0 || len(named) > 0 && !strings.ContainsAny(strings.Join(named, ""), "$`") {
-			slices.Sort(named)
-			m.take(p, slices.Compact(named), "Its command names these queues.")
+		if named := m.source.Search.QueuesIn(p.Command); len(p.queues)+len(named) > 0 {
+			m.take(p, named, "Its command names these queues.")
 			watches := p.watcher()
 			m.takeCrews(p, func(c crew) bool { return count(c.queues(), watches) == len(c.queues()) })
 		}

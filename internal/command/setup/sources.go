@@ -61,7 +61,9 @@ func (s *survey) findSources(ctx context.Context) error {
 
 	s.choose(tried, (*source).active, "It was found at %s.")
 	if len(s.sources) == 0 {
-		s.choose(tried, (*source).idle, "It was found at %s, but shows no queue yet.")
+		// Empty tables may be left from a system that the app no longer uses.
+		anyCommand := slices.ContainsFunc(tried, s.hasWorkerCommand)
+		s.choose(tried, func(src *source) bool { return src.idle() && (!anyCommand || s.hasWorkerCommand(src)) }, "It was found at %s, but shows no queue yet.")
 	}
 	found := len(s.sources) > 0
 	for i, src := range tried {

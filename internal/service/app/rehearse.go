@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/spillway/spillway/exporter"
+	"github.com/spillway/spillway/internal/base/kind"
 	"github.com/spillway/spillway/internal/service/loop"
 	"github.com/spillway/spillway/internal/service/notify"
 	"github.com/spillway/spillway/internal/service/status"
@@ -48,6 +49,8 @@ type ProviderReading struct {
 	Err     error
 	// Health is nil unless the platform says which workers are alive.
 	Health *scaler.Health
+	// Listed is the pool as the platform lists it, if it does.
+	Listed kind.FoundPool
 }
 
 // Rehearse tries every connection and turns the loop once, in place of Start.
@@ -108,6 +111,7 @@ func (a *App) probe(ctx context.Context, r *Rehearsal) {
 	}
 	_ = group.Wait()
 
+	a.addListedPools(ctx, r.Providers)
 	r.Drains, r.Pools = map[string]DrainReading{}, map[string]loop.Target{}
 	for _, t := range p.loop.Targets {
 		r.Pools[t.Name] = t
