@@ -31,8 +31,9 @@ return 1`
 // A redisJournal keeps a hash for each target. The hash expires, so a Redis with a
 // volatile- eviction policy gives it up, and never the state.
 type redisJournal struct {
-	*redis.Client
-	name string
+	// client is not embedded, since the binary would then hold a wrapper for each of its 700 methods.
+	client *redis.Client
+	name   string
 }
 
 func (s *redisStore) asJournal() Journal { return redisJournal{s.client, s.name} }
@@ -40,7 +41,7 @@ func (s *redisStore) asJournal() Journal { return redisJournal{s.client, s.name}
 func (s redisJournal) key(target string) string { return "spillway:journal:" + s.name + ":" + target }
 
 func (s redisJournal) Load(ctx context.Context, target string, names ...string) ([][]byte, error) {
-	fields, err := s.HMGet(ctx, s.key(target), names...).Result()
+	fields, err := s.client.HMGet(ctx, s.key(target), names...).Result()
 	pages := make([][]byte, len(fields))
 	for i, field := range fields {
 		if text, found := field.(string); found {
@@ -58,9 +59,11 @@ func (s redisJournal) Commit(ctx context.Context, target string, c journal.Chang
 	for _, name := range c.Keep {
 		args = append(args, name)
 	}
-	committed, err := s.Eval(ctx, commitScript, []string{s.key(target)}, args...).Bool()
+	committed, err := s.client.Eval(ctx, commitScript, []string{s.key(target)}, args...).Bool()
 	return committed, redisconn.Explain(err)
 }
+
+func (s redisJournal) Close() error { return s.client.Close() }
 
 // Sweep leaves it to the expiry.
 func (s redisJournal) Sweep(context.Context) error { return nil }

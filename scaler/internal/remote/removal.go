@@ -27,12 +27,15 @@ func NewRemoveBy(text string) (RemoveBy, error) {
 
 // plainHost matches the names that are passed on. They come from the job system, and
 // a script must be able to use them unquoted.
-var plainHost = regexp.MustCompile(`^\w[-\w.]{0,252}$`)
+var plainHost = regexp.MustCompile(`^\w[-\w.]*$`)
+
+// maxHostLength is that of a DNS name.
+const maxHostLength = 253
 
 // WorkerOf names the worker of a process, as "host" or as "host:pid".
 func (by RemoveBy) WorkerOf(host string, pid int) string {
 	switch {
-	case !plainHost.MatchString(host):
+	case len(host) > maxHostLength || !plainHost.MatchString(host):
 		return ""
 	case by == byHost:
 		return host
