@@ -87,7 +87,7 @@ func schemaOf(t reflect.Type, describe Describer, within []reflect.Type) *Schema
 	within = append(slices.Clone(within), t)
 	switch t.Kind() {
 	case reflect.Bool:
-		s := scalarOf("boolean", `[Tt](rue|RUE)?|[Ff](alse|ALSE)?|[Yy](es|ES)?|[Nn][Oo]?|[Oo](n|N|ff|FF)|0|1`)
+		s := scalarOf("boolean", `true|True|TRUE|false|False|FALSE|yes|Yes|YES|no|No|NO|on|On|ON|off|Off|OFF|[tTfFyYnN01]`)
 		s.Type = append(s.Type, "integer")
 		return s
 	case reflect.Struct:

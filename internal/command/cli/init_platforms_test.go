@@ -62,3 +62,23 @@ func TestInitOnRender(t *testing.T) {
 	w.want(0, `token: "${RENDER_API_KEY}"`, "!-secret")
 	w.check().want(0, "0 failures, 0 warnings")
 }
+
+func TestInitOnAWSFromFlags(t *testing.T) {
+	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !strings.HasSuffix(r.Header.Get("X-Amz-Target"), ".DescribeServices") {
+			http.Error(w, `{"__type": "AccessDenied"}`, http.StatusForbidden)
+			return
+		}
+		fmt.Fprint(w, `{"services": [{"serviceName": "worker", "status": "ACTIVE", "schedulingStrategy": "REPLICA", "desiredCount": 6}]}`)
+	}))
+	defer api.Close()
+	t.Setenv("HOME", t.TempDir())
+	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
+	flags := []string{"--source=sqs", "--source-setting=queues=shop-*", "--provider=ecs", "--provider-setting=cluster=shop", "--pool=worker"}
+	for _, s := range []string{"endpoint_url=" + api.URL, "access_key_id=${ID}", "secret_access_key=${KEY}"} {
+		flags = append(flags, "--source-setting="+s, "--provider-setting="+s)
+	}
+	w := initialize(t, setting.Env{"AWS_REGION": "eu-west-1", "ID": "id", "KEY": "aws-secret"}, flags...)
+	w.want(1, "kind: sqs queues: shop-*", "Could not read the source that the flags describe", "!-secret")
+	w.wantTargets("worker ecs:shop/worker [*] 3-12")
+}
