@@ -13,7 +13,7 @@ const (
 	// intent alone. It allows for their clocks to differ.
 	leaseMargin     = 5 * time.Second
 	maintenanceWait = 30 * time.Second
-	// ceilingFor is how long a plan's ceiling applies before a higher count is tried again.
+	// ceilingFor is how long a platform's ceiling applies before a higher count is tried again.
 	ceilingFor = 15 * time.Minute
 )
 
@@ -112,8 +112,7 @@ func (t *target) act(ctx context.Context, d decision, st state) *Result {
 	})
 	limit, limited := errors.AsType[*LimitError](callErr)
 	if limited && d.action == scaleUp {
-		t.logger.Info("The provider refused the count", "err", callErr) // It may say how to lift the limit.
-		return t.goToCeiling(ctx, d, st, min(limit.Workers, workers-1))
+		return t.goToCeiling(ctx, d, st, min(limit.Workers, workers-1), callErr)
 	}
 	certain := limited || errors.Is(callErr, ErrRejected) || errors.Is(callErr, ErrMaintenance) || errors.Is(callErr, ErrNotApplied)
 	if callErr != nil && !certain {
@@ -166,12 +165,13 @@ func (t *target) closeIntent(ctx context.Context, intent providerWrite, f func(s
 }
 
 // goToCeiling remembers the platform's limit, and tries again within it. Each try
-// is for a lower count than the one before, so there is an end.
-func (t *target) goToCeiling(ctx context.Context, d decision, st state, allowed int) *Result {
+// is for a lower count than the one before, so there is an end. cause may say how to lift the limit.
+func (t *target) goToCeiling(ctx context.Context, d decision, st state, allowed int, cause error) *Result {
 	allowed = max(allowed, st.Workers)
-	t.logger.Warn("The platform's plan caps this pool", "wanted", st.Intent.Workers, "ceiling", allowed)
+	t.logger.Warn("The platform caps this pool", "wanted", st.Intent.Workers, "ceiling", allowed, "err", cause)
+	reason := fmt.Sprintf("wanted %d, but can have only %d (%v)", st.Intent.Workers, allowed, cause)
 	t.closeIntent(ctx, *st.Intent, func(st state) state {
-		st = st.withEvent(t.now(), "ceiling", allowed, fmt.Sprintf("wanted %d, but the platform's plan allows %d", st.Intent.Workers, allowed))
+		st = st.withEvent(t.now(), "ceiling", allowed, reason)
 		st.Intent, st.Ceiling = nil, &ceiling{Workers: allowed, Until: t.now().Add(ceilingFor)}
 		return st
 	})
@@ -180,7 +180,7 @@ func (t *target) goToCeiling(ctx context.Context, d decision, st state, allowed 
 		return held
 	}
 	if capped.Revision != st.Revision || t.bounds(capped, t.now()).max > allowed {
-		return refuse(outcomeAtMaximum, fmt.Sprintf("the platform's plan allows %d", allowed))
+		return refuse(outcomeAtMaximum, reason)
 	}
 	return t.act(ctx, d, capped)
 }

@@ -57,18 +57,43 @@ func TestAPartialWriteIsNotAPersonsChange(t *testing.T) {
 	}
 }
 
+type deployError struct{ error }
+
+func (e deployError) Unwrap() error { return e.error }
+func (deployError) IsDeploy()       {}
+
 func TestADeployThatHidesTheCountIsNoFailureAtFirst(t *testing.T) {
-	f := newFixture(t, 2)
-	f.pool.readErr = fmt.Errorf("a deploy has put the pool %w", scaler.ErrMaintenance)
-	for range 14 {
-		f.wait(time.Minute)
-		if got := f.status(); got.ProviderError != "" || !got.WorkersStale {
-			t.Fatalf("got the error %q, and stale is %t", got.ProviderError, got.WorkersStale)
+	for _, restarted := range []bool{false, true} {
+		f := newFixture(t, 2)
+		if f.pool.readErr = (deployError{scaler.ErrMaintenance}); restarted {
+			f.restart() // The same deploy may replace Spillway.
+		}
+		for range 14 {
+			f.wait(time.Minute)
+			if got := f.status(); got.ProviderError != "" || !got.WorkersStale || got.Hold == nil || got.Hold.Outcome != "maintenance" {
+				t.Fatalf("restarted %t: got the error %q and the hold %v, and stale is %t", restarted, got.ProviderError, got.Hold, got.WorkersStale)
+			}
+		}
+		f.up("maintenance", 2)
+		f.wait(3 * time.Minute)
+		if got := f.status(); got.ProviderError == "" || got.Hold == nil || got.Hold.Outcome != "provider_failed" {
+			t.Errorf("a count that stays hidden has the error %q and the hold %v", got.ProviderError, got.Hold)
 		}
 	}
-	f.up("maintenance", 2)
-	f.wait(2 * time.Minute)
-	if f.status().ProviderError == "" {
-		t.Error("a count that stays hidden is no error")
+}
+
+func TestTheFirstReadOfADeployHoldsThePool(t *testing.T) {
+	f := newFixture(t, 2)
+	f.pool.readErr = deployError{scaler.ErrMaintenance}
+	if f.up("maintenance", 2); f.status().Hold == nil {
+		t.Error("nothing holds the pool, so the status page says that all is well")
+	}
+}
+
+func TestOtherMaintenanceThatHidesTheCountIsAFailureAtOnce(t *testing.T) {
+	f := newFixture(t, 2)
+	f.pool.readErr = fmt.Errorf("the script says: %w", scaler.ErrMaintenance)
+	if f.wait(time.Minute); f.status().ProviderError == "" {
+		t.Error("a count that cannot be read is no error")
 	}
 }

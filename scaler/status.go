@@ -1,7 +1,6 @@
 package scaler
 
 import (
-	"errors"
 	"slices"
 	"time"
 
@@ -93,8 +92,8 @@ func (t *target) status(budgetHold *BudgetHold) Status {
 	if st.Backoff != nil && st.Backoff.Outcome != outcomeMaintenance {
 		s.ProviderError = st.Backoff.Error
 	}
-	// A deploy can hide the count for some minutes, which is no reason to wake anybody.
-	if v.reads.err != nil && (!errors.Is(v.reads.err, ErrMaintenance) || now.Sub(v.readAt) > longestDeploy) {
+	deploy, overdue := deployHold(v.reads, now)
+	if v.reads.err != nil && (deploy == nil || overdue) {
 		s.ProviderError = v.reads.err.Error()
 	}
 	// A failed save that nothing has needed to repeat is no longer reported.
@@ -107,6 +106,8 @@ func (t *target) status(budgetHold *BudgetHold) Status {
 	case s.Hold != nil:
 	case v.saves.backingOff(now):
 		s.Hold, s.HoldUntil = storeRefusal(v.saves.err), v.saves.retryAt
+	case deploy != nil:
+		s.Hold, s.HoldUntil = deploy, later(v.reads.retryAt, now)
 	case v.reads.backingOff(now):
 		s.Hold, s.HoldUntil = providerRefusal(v.reads.err), v.reads.retryAt
 	}

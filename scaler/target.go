@@ -49,7 +49,6 @@ const (
 	providerTimeout = 15 * time.Second
 	storeTimeout    = 5 * time.Second
 	maxBackoff      = time.Minute
-	longestDeploy   = 15 * time.Minute
 )
 
 // A target is a Target with what it needs to run. A reload replaces it, and
@@ -108,9 +107,9 @@ type snapshot struct {
 
 // failures is a run of failed calls, and the wait that follows them.
 type failures struct {
-	err     error
-	count   int
-	retryAt time.Time
+	err            error
+	count          int
+	since, retryAt time.Time
 }
 
 func (f failures) backingOff(now time.Time) bool { return f.err != nil && now.Before(f.retryAt) }
@@ -120,7 +119,10 @@ func (f failures) after(err error, now time.Time) failures {
 	if err == nil {
 		return failures{}
 	}
-	return failures{err, f.count + 1, now.Add(backoffAfter(f.count + 1))}
+	if f.err == nil {
+		f.since = now
+	}
+	return failures{err, f.count + 1, f.since, now.Add(backoffAfter(f.count + 1))}
 }
 
 func (c *cache) current() snapshot {

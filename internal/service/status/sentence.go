@@ -116,13 +116,23 @@ func (s situation) judge() verdict {
 		limit := fmt.Sprintf("and more would not help, as its queues have only %s", Count(int(*s.measured.maxUseful), "partition"))
 		return verdict{Critical, AtMaximum, s.at("at", limit) + ": " + load.sentence}
 	case load.state == Late && st.Workers >= st.MaxWorkers:
-		return verdict{Critical, AtMaximum, s.at("at", "which is the maximum") + ": " + load.sentence}
+		return verdict{Critical, AtMaximum, s.at("at", "which is the maximum") + ": " + load.sentence + s.ceiling()}
 	case load.state == Late && s.rules.nextStep != nil && st.Depth > 0 && s.steps():
 		return verdict{Warning, Late, s.holding("next step in " + s.until(*s.rules.nextStep) + ", as " + load.sentence)}
 	case load.state == Late:
 		return verdict{Warning, Late, s.at("at", fmt.Sprintf("with room to grow to %d", s.mostUseful())) + ": " + load.sentence}
 	}
 	return s.onTime(load)
+}
+
+// ceiling adds the platform's refusal, if the maximum comes from that and not from the settings.
+func (s situation) ceiling() string {
+	for _, e := range slices.Backward(s.status.History) {
+		if e.Kind == "ceiling" && e.To == s.status.MaxWorkers {
+			return ". Spillway " + e.Reason
+		}
+	}
+	return ""
 }
 
 // mostUseful returns the maximum, or the most workers that the queues can keep busy if that is less.
