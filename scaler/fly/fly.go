@@ -46,13 +46,14 @@ type provider struct {
 	log        *slog.Logger
 	now        func() time.Time
 	last       atomic.Pointer[group]
+	acts       atomic.Bool
 
 	// The scaler's own calls never overlap, and only those use the fields below.
 
 	// confirmed has the Machines that counted when there was last known to be no deploy.
 	confirmed map[string]bool
-	// startFailedAt sends a Machine that would not start to the back of the line.
-	startFailedAt map[string]time.Time
+	// failedStarts give the Machines their order in the line of spares.
+	failedStarts map[string]failedStart
 }
 
 // New checks cfg and returns its provider. It makes no call.
@@ -102,6 +103,7 @@ func (p *provider) Workers(ctx context.Context) (int, error) {
 	if err != nil {
 		return 0, fmt.Errorf("read the Fly process group %s/%s: %w", p.app, p.group, err)
 	}
+	p.noteCrashes(ctx, g)
 	return len(g.workers()), nil
 }
 

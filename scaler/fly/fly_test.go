@@ -193,15 +193,36 @@ func TestWritesThatFail(t *testing.T) {
 	})
 	run(t, "one that keeps failing does not block the others", "started stopped stopped", func(t *testing.T, r rig) {
 		r.vm("w1").fail = http.StatusInternalServerError
-		wantOpenOutcome(t, r.scale(1, 2), "insufficient memory")
+		for range 3 {
+			wantOpenOutcome(t, r.scale(1, 2), "insufficient memory")
+			time.Sleep(10 * time.Second)
+		}
 		r.mustScale(1, 2)
+	})
+	run(t, "the next try starts no other while the list lags", "started stopped stopped", func(t *testing.T, r rig) {
+		r.lag, r.vm("w1").fail, r.vm("w1").lands = 5*time.Second, http.StatusGatewayTimeout, true
+		wantOpenOutcome(t, r.scale(1, 2), "504")
+		r.vm("w1").fail = 0
+		r.mustScale(1, 2)
+		r.wantWrites("start w1")
+	})
+	run(t, "none starts in place of one that is on its way", "started stopped stopped", func(t *testing.T, r rig) {
+		r.vm("w1").fail, r.vm("w1").says = http.StatusConflict, "aborted: machine still attempting to start"
+		wantOpenOutcome(t, r.scale(1, 2), "not confirmed")
+		r.wantWrites()
+	})
+	run(t, "a lease is a deploy", "started stopped", func(t *testing.T, r rig) {
+		r.wantCount(1)
+		if r.vm("w1").leased = true; !errors.Is(r.scale(1, 2), scaler.ErrMaintenance) {
+			t.Errorf("got %v, want ErrMaintenance", r.scale(1, 2))
+		}
 	})
 	for _, status := range []int{http.StatusPreconditionFailed, http.StatusTooManyRequests, http.StatusConflict, http.StatusForbidden} {
 		run(t, fmt.Sprint("status ", status), "started stopped stopped", func(t *testing.T, r rig) {
 			r.vm("w1").fail, r.vm("w2").fail = status, status
-			want := map[int]error{http.StatusConflict: scaler.ErrMaintenance, http.StatusForbidden: scaler.ErrRejected}[status]
-			if want == nil {
-				want = scaler.ErrNotApplied
+			want := scaler.ErrNotApplied // Also for 409, which a full host gives.
+			if status == http.StatusForbidden {
+				want = scaler.ErrRejected
 			}
 			if err := r.scale(1, 3); !errors.Is(err, want) {
 				t.Errorf("with none started, got %v, want %v", err, want)
@@ -251,6 +272,20 @@ func TestDeploys(t *testing.T) {
 		r.vm("w0").state, r.vm("w1").state = "destroyed", "destroyed"
 		r.wantCount(1)
 	})
+	run(t, "a host of which Fly knows nothing is not asked", "started started", func(_ *testing.T, r rig) {
+		r.vm("w0").host = "unknown"
+		r.wantCount(2)
+	})
+	run(t, "a restart without a lease", "started started", func(_ *testing.T, r rig) {
+		m := r.vm("w1")
+		m.state = "stopping"
+		r.record(m, "restart", "stopping", nil)
+		r.wantReadError(scaler.ErrMaintenance, "w1")
+		r.exit(m, object{"requested_stop": true})
+		r.wantReadError(scaler.ErrMaintenance, "w1")
+		r.start(m)
+		r.mustScale(2, 1)
+	})
 	run(t, "one Machine that is stopped under a lease", "started started", func(_ *testing.T, r rig) {
 		r.wantCount(2)
 		r.vm("w1").state, r.vm("w1").leased = "stopping", true
@@ -280,6 +315,12 @@ func TestMachinesThatFail(t *testing.T) {
 		r.mustScale(2, 3)
 		r.wantHealth(scaler.Health{Alive: 3})
 	})
+	run(t, "a crash of the whole Machine", "started stopped", func(_ *testing.T, r rig) {
+		r.mustScale(1, 2)
+		r.vm("w1").state = stopped
+		r.record(r.vm("w1"), "crash", stopped, object{"exit_code": -1})
+		r.wantHealth(scaler.Health{Alive: 1, Failing: 1, Reason: "crashed"})
+	})
 	run(t, "a crash loop", "started started", func(_ *testing.T, r rig) {
 		crash := object{"exit_code": 1, "restarting": true}
 		for _, want := range []scaler.Health{{Alive: 2}, {Alive: 1, Failing: 1, Reason: "crashed"}} {
@@ -302,6 +343,44 @@ func TestMachinesThatFail(t *testing.T) {
 		providertest.WantError(t, r.scale(3, 4), "at most 3")
 		r.vm("w0").config = nil
 		r.wantReadError(nil, "not known")
+	})
+}
+
+func TestACrashOutlastsADeploy(t *testing.T) {
+	crash := func(r rig, acts bool) {
+		if acts && r.p.Start() != nil {
+			r.t.Fatal("the provider does not start")
+		}
+		r.exit(r.vm("w0"), object{"exit_code": 1})
+		r.wantCount(2)
+	}
+	run(t, "for any replica, until it is given up", "started started stopped", func(_ *testing.T, r rig) {
+		for range 2 {
+			crash(r, true)
+			r.wantCount(2)
+			r.wantWrites("metadata w0")
+			r.deploy()
+			r.p = r.open("worker")
+			r.wantCount(2)
+			r.wantHealth(scaler.Health{Alive: 1, Failing: 1, Reason: "crashed"})
+			r.mustScale(2, 1)
+			r.deploy()
+			r.wantCount(1)
+			r.mustScale(1, 2)
+			r.wantWrites("metadata w0", "start w0")
+		}
+	})
+	run(t, "not once the Machine has run again", "started started", func(_ *testing.T, r rig) {
+		crash(r, true)
+		r.start(r.vm("w0"))
+		r.exit(r.vm("w0"), object{"requested_stop": true})
+		r.wantCount(1)
+		r.deploy()
+		r.wantCount(1)
+	})
+	run(t, "a check or a dry run writes nothing", "started started", func(_ *testing.T, r rig) {
+		crash(r, false)
+		r.wantWrites()
 	})
 }
 

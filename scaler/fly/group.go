@@ -131,7 +131,7 @@ func (p *provider) settledGroup(ctx context.Context) (group, error) {
 		case m.proxied():
 			return g, fmt.Errorf(`%w: Fly's proxy starts or stops these Machines too; set auto_start_machines = false and auto_stop_machines = "off" in fly.toml`, scaler.ErrRejected)
 		case m.Nonce != "" || m.updating(g.at):
-			return g, deploying(m)
+			return g, deployError{m.ID}
 		}
 	}
 	if ids := g.workerIDs(); !maps.Equal(ids, p.confirmed) {
@@ -143,14 +143,20 @@ func (p *provider) settledGroup(ctx context.Context) (group, error) {
 	return g, nil
 }
 
-func deploying(m machine) error {
-	return fmt.Errorf("the group is %w: a deploy or another change holds the Machine %.32q", scaler.ErrMaintenance, m.ID)
+// A deployError tells the scaler that this maintenance is routine, and so at first no failure.
+type deployError struct{ machineID string }
+
+func (e deployError) Error() string {
+	return fmt.Sprintf("a deploy or another change holds the Machine %.32q", e.machineID)
 }
+
+func (deployError) Unwrap() error { return scaler.ErrMaintenance }
+func (deployError) IsDeploy()     {}
 
 // checkLeases tells a deploy from a person's change of the count, where the list does not
 // show a lease. A deploy holds those of all the old Machines, and a restart that of its own.
 func (p *provider) checkLeases(ctx context.Context, g group) error {
-	reachable := g.where(func(m machine) bool { return !m.unreachable() })
+	reachable := g.where(machine.hostAnswers)
 	changed := slices.IndexFunc(reachable, func(m machine) bool { return m.counts() != p.confirmed[m.ID] })
 	for i, m := range reachable {
 		if i != 0 && i != changed {
@@ -164,7 +170,7 @@ func (p *provider) checkLeases(ctx context.Context, g group) error {
 		if err := p.api.Do(ctx, p.call(http.MethodGet, m, "lease"), &lease); err != nil && remote.Status(err) != http.StatusNotFound {
 			return fmt.Errorf("check for a deploy: %w", err)
 		} else if lease.Data.ExpiresAt > p.now().Unix() {
-			return deploying(m)
+			return deployError{m.ID}
 		}
 	}
 	return nil

@@ -8,10 +8,6 @@ import (
 	"time"
 )
 
-// dismissedKey is the metadata with which Spillway takes a crashed Machine out of the count.
-// Its value names the crash, so that the Machine counts again after the next one.
-const dismissedKey = "dismissed_by_spillway"
-
 // A machine is the part of a Fly Machine that bears on scaling.
 type machine struct {
 	ID, State  string
@@ -123,15 +119,20 @@ func (m machine) proxied() bool {
 
 func (m machine) unreachable() bool { return m.HostStatus == "unreachable" }
 
-// lastRun returns its latest start or exit.
-func (m machine) lastRun() (last event) {
+// hostAnswers is also false while Fly does not know. A deploy then takes no lease.
+func (m machine) hostAnswers() bool { return m.HostStatus == "ok" || m.HostStatus == "" }
+
+// latest returns its latest event of one of those types.
+func (m machine) latest(types ...string) (last event) {
 	for _, e := range m.Events {
-		if (e.Type == "start" || e.Type == "exit") && e.Timestamp > last.Timestamp {
+		if slices.Contains(types, e.Type) && e.Timestamp > last.Timestamp {
 			last = e
 		}
 	}
 	return last
 }
+
+func (m machine) lastRun() event { return m.latest("start", "exit", "crash") }
 
 func (m machine) lastRunID() string { return strconv.FormatInt(m.lastRun().Timestamp, 10) }
 
@@ -140,10 +141,12 @@ func (m machine) lastRunID() string { return strconv.FormatInt(m.lastRun().Times
 func (m machine) down() string {
 	exit := m.lastRun().exit()
 	switch {
-	case m.config().Metadata[dismissedKey] == m.lastRunID():
+	case m.crashNote() == m.lastRunID():
 		return ""
 	case m.in("failed"):
 		return "failed"
+	case m.crashNote() == counted && m.lastRun().Type == "" && m.in("stopped", "created"):
+		return "crashed"
 	case !m.in("stopped") || exit == nil || exit.RequestedStop && !exit.Restarting:
 		return ""
 	}
@@ -184,11 +187,12 @@ func (m machine) failure(now time.Time) string {
 	return cmp.Or(m.down(), m.crashLoop(now))
 }
 
-// updating says that a deploy is replacing the Machine, which hides whether it is meant to run.
+// updating says that the Machine is being replaced or restarted, which hides whether it is meant to run.
 func (m machine) updating(now time.Time) bool {
 	const stuckAfter = 10 * time.Minute               // By Fly's own measure.
 	since, _ := time.Parse(time.RFC3339, m.UpdatedAt) // A Machine whose host is away may have none.
-	return m.in("creating", "created", "updating", "replacing") && now.Sub(since) < stuckAfter
+	restarting := m.in("stopping", "stopped") && m.latest("start", "stop", "restart").Type == "restart" && m.down() == ""
+	return (restarting || m.in("creating", "created", "updating", "replacing")) && now.Sub(since) < stuckAfter
 }
 
 // spare says that the Machine is at rest, and can be started.

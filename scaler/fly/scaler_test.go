@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -69,6 +70,14 @@ func TestUnderTheScaler(t *testing.T) {
 		s.wantStarted("w0", "w1", "w3")
 		s.ask("scale_down", 1)
 		s.wantStarted("w0")
+	})
+	run(t, "the history says to create more Machines", "started stopped", func(t *testing.T, r rig) {
+		s := r.underScaler(drain.Config{})
+		s.ask("scale_up", 9)
+		s.wantStarted("w0", "w1")
+		if got := s.Status()[0].History[0]; got.Kind != "ceiling" || !strings.Contains(got.Reason, "fly scale count") || strings.Contains(got.Reason, "plan") {
+			t.Errorf("got %+v", got)
+		}
 	})
 	run(t, "a deploy and a crash leave the baseline alone", "started stopped stopped", func(t *testing.T, r rig) {
 		s := r.underScaler(drain.Config{})

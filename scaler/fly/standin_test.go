@@ -32,6 +32,8 @@ type vm struct {
 	// fail is the status of its writes. With lands they take effect all the same.
 	fail  int
 	lands bool
+	// says replaces the words of that failure.
+	says string
 	// shown is the state that the list gives until shownUntil.
 	shown      string
 	shownUntil time.Time
@@ -106,6 +108,16 @@ func (s *standIn) exit(m *vm, how object) {
 	s.record(m, "exit", "stopped", how)
 }
 
+// deploy gives each Machine a new version, which has none of the old one's events. It starts those that ran.
+func (s *standIn) deploy() {
+	for _, m := range s.vms {
+		m.events = nil
+		if s.record(m, "launch", "created", nil); m.state == "started" {
+			s.start(m)
+		}
+	}
+}
+
 func (s *standIn) started() (ids []string) {
 	for _, m := range s.vms {
 		if m.state == "started" && m.id != "web" {
@@ -169,10 +181,15 @@ func (s *standIn) answer(r *http.Request, value, stop string) (int, any) {
 		return http.StatusNotFound, "not found"
 	case r.Method == http.MethodGet && id == "":
 		return http.StatusOK, s.list()
+	case r.Method == http.MethodGet && m.host != "ok":
+		return http.StatusRequestTimeout, "deadline_exceeded"
 	case r.Method == http.MethodGet && action == "lease" && m.leased:
 		return http.StatusOK, object{"status": "success", "data": object{"nonce": "5c35", "expires_at": time.Now().Unix() + 13, "owner": "a@example.com"}}
 	case r.Method == http.MethodGet && action == "lease":
 		return http.StatusNotFound, "lease not found"
+	case r.Method == http.MethodDelete && path.Dir(action) == "metadata":
+		delete(m.config["metadata"].(object), path.Base(action))
+		return http.StatusNoContent, nil
 	case r.Method != http.MethodPost || id == "" || id == "web" || m.config["standbys"] != nil || m.config["auto_destroy"] != nil || m.config["schedule"] != nil:
 		s.t.Errorf("Spillway must never call %s %s", r.Method, r.URL.Path)
 		return http.StatusMethodNotAllowed, "no"
@@ -181,7 +198,7 @@ func (s *standIn) answer(r *http.Request, value, stop string) (int, any) {
 	case m.host == "unreachable":
 		return http.StatusRequestTimeout, "deadline_exceeded"
 	case m.fail != 0 && !m.lands:
-		return m.fail, "insufficient memory available to fulfill request"
+		return m.fail, cmp.Or(m.says, "insufficient memory available to fulfill request")
 	}
 	status, reply := s.write(m, action, value, stop)
 	if m.fail != 0 {

@@ -1,11 +1,13 @@
 package fly
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -18,6 +20,8 @@ const (
 	callsAtOnce = 32
 	// callTimeout keeps one Machine whose host hangs from using up the whole write's time.
 	callTimeout = 15 * time.Second
+	// lateStartWithin is how long a start that got no clear answer is given to show.
+	lateStartWithin = 30 * time.Second
 )
 
 // An attempt is one call to start or stop a Machine.
@@ -28,6 +32,22 @@ type attempt struct {
 
 // refused says that the Machine is certainly as it was.
 func (a attempt) refused() bool { return a.err != nil && remote.Refused(a.err) }
+
+// says looks at Fly's own words, since its 409 and 412 each have several causes.
+func (a attempt) says(words string) bool {
+	reply, replied := errors.AsType[*remote.StatusError](a.err)
+	return replied && strings.Contains(reply.Error(), words)
+}
+
+// A failedStart is a Machine's last start, if that did not work.
+type failedStart struct {
+	at      time.Time
+	refused bool
+}
+
+func (f failedStart) mayYetLand(now time.Time) bool {
+	return !f.refused && now.Sub(f.at) < lateStartWithin
+}
 
 // scale has write change the group, and waits until the list shows what it did.
 func (p *provider) scale(ctx context.Context, change scaler.Change, write func(group) ([]attempt, error)) (err error) {
@@ -87,8 +107,8 @@ func outcome(attempts []attempt, needed int) error {
 	switch {
 	case done >= needed:
 		return nil
-	case refused == len(attempts) && remote.Status(cause) == http.StatusConflict:
-		return deploying(worst.machine)
+	case refused == len(attempts) && remote.Status(cause) == http.StatusConflict && worst.says("lease currently held"):
+		return deployError{worst.ID}
 	case refused == len(attempts):
 		return remote.NotApplied(cause)
 	case errors.Is(cause, scaler.ErrRejected):
@@ -121,17 +141,20 @@ func (p *provider) grow(ctx context.Context, g group, count int) (attempts []att
 		return m.counts() || m.spare() || m.in("stopping", "suspending") && !m.unreachable()
 	})
 	if count > len(usable) {
-		return nil, fmt.Errorf("%w, as the group has no more Machines; add some with `fly scale count`", &scaler.LimitError{Workers: len(usable)})
+		return nil, fmt.Errorf("%w, as the group has no more Machines; create more with `fly scale count`, and stop them", &scaler.LimitError{Workers: len(usable)})
 	}
 	spares := g.where(machine.spare)
-	slices.SortStableFunc(spares, func(a, b machine) int { return p.startFailedAt[a.ID].Compare(p.startFailedAt[b.ID]) })
+	slices.SortStableFunc(spares, func(a, b machine) int { return p.compareSpares(a, b, g.at) })
 	// The crashed ones count already, but the pool is short of them too.
 	crashed := g.where(func(m machine) bool { return m.down() != "" && !m.unreachable() })
 	for lacking := count - len(g.workers()); lacking > 0 && len(spares) > 0; crashed = nil {
 		n := min(lacking, len(spares))
 		round := p.each(ctx, slices.Concat(spares[:n], crashed), func(m machine) remote.Call { return p.call(http.MethodPost, m, "start") })[:n]
-		for _, a := range round {
-			if !a.refused() {
+		for i, a := range round {
+			if a.says("still attempting to start") || a.says("current state: 'start") {
+				round[i].err = nil // An earlier start has landed, which the list did not yet show.
+			}
+			if !round[i].refused() {
 				lacking--
 			}
 		}
@@ -141,19 +164,35 @@ func (p *provider) grow(ctx context.Context, g group, count int) (attempts []att
 	return attempts, nil
 }
 
+// compareSpares puts first a Machine that may yet start, as another in its place could make
+// one too many. After that, one that would not start goes to the back of the line.
+func (p *provider) compareSpares(a, b machine, now time.Time) int {
+	rank := func(m machine) int {
+		if p.failedStarts[m.ID].mayYetLand(now) {
+			return 0
+		}
+		return 1
+	}
+	return cmp.Or(cmp.Compare(rank(a), rank(b)), p.failedStarts[a.ID].at.Compare(p.failedStarts[b.ID].at))
+}
+
 // noteStarts also forgets the Machines that are gone.
 func (p *provider) noteStarts(g group, attempts []attempt) {
-	failedAt := map[string]time.Time{}
+	failed := map[string]failedStart{}
 	for _, m := range g.machines {
-		failedAt[m.ID] = p.startFailedAt[m.ID]
+		failed[m.ID] = p.failedStarts[m.ID]
 	}
 	for _, a := range attempts {
-		if delete(failedAt, a.ID); a.err != nil {
-			p.log.Warn("A Fly Machine did not start", "machine", a.ID, "err", a.err)
-			failedAt[a.ID] = p.now()
+		if a.err == nil {
+			delete(failed, a.ID)
+			continue
+		}
+		p.log.Warn("A Fly Machine did not start", "machine", a.ID, "err", a.err)
+		if !failed[a.ID].mayYetLand(g.at) { // Or one that keeps failing would stay first.
+			failed[a.ID] = failedStart{p.now(), a.refused()}
 		}
 	}
-	p.startFailedAt = failedAt
+	p.failedStarts = failed
 }
 
 // shrink stops the named Machines, and then those that are least worth keeping. It tries
@@ -173,17 +212,10 @@ func (p *provider) shrink(ctx context.Context, g group, count int, named []strin
 	p.each(ctx, group{machines: leaving}.where(machine.aboutToRestart), p.stop)
 	return p.each(ctx, leaving, func(m machine) remote.Call {
 		if m.down() != "" {
-			return p.dismiss(m)
+			return p.note(m, m.lastRunID()) // A stop would leave no trace on it.
 		}
 		return p.stop(m)
 	})
-}
-
-// dismiss is for a Machine that has stopped already, on which a stop would leave no trace.
-func (p *provider) dismiss(m machine) remote.Call {
-	call := p.call(http.MethodPost, m, "metadata/"+dismissedKey)
-	call.Body = map[string]string{"value": m.lastRunID()}
-	return call
 }
 
 func (p *provider) stop(m machine) remote.Call {
