@@ -6,7 +6,7 @@ import (
 	"io/fs"
 )
 
-//go:embed *.md
+//go:embed *.md */*.md
 var pages embed.FS
 
 // Pages returns the manual's Markdown files.

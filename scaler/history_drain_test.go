@@ -234,7 +234,7 @@ func (w *drainWorld) receive(count int, names []string, by *task, isDelayed bool
 	}
 }
 
-// judgeCutOff leaves out what docs/providers.md lists as beyond a drain: a process that came
+// judgeCutOff leaves out what docs/draining.md lists as beyond a drain: a process that came
 // up after the last look, and a job system that does not confirm a pause.
 func (w *drainWorld) judgeCutOff(p *fleetProcess, by *task) {
 	listedAt, listed := w.listedAt[by]

@@ -36,7 +36,7 @@ func TestListsProcessesForADrain(t *testing.T) {
 
 func TestSignalsAreSentOnceAndLapse(t *testing.T) {
 	s, _ := newStore(t, namespaced())
-	// These are the rights that docs/sources.md names.
+	// These are the rights that docs/sources/sidekiq.md names.
 	redistest.Do(t, s.r, "ACL", "SETUSER", "spillway", "on", ">pw", "~*", "+@read", "+time", "+select", "+multi", "+exec", "+lpush", "+lrem", "+expire")
 	src := s.kind().Open(t, strings.Replace(s.r.URL, "://", "://spillway:pw@", 1), false)
 	stopper, ids, key := src.(drain.Source).DrainSystem().(drain.Stopper), []string{"host:1:abc"}, "shop:host:1:abc-signals"

@@ -39,7 +39,7 @@ type vm struct {
 	shownUntil time.Time
 }
 
-// A standIn is the Machines API of the app "my-app". docs/providers/fly.md says what it was
+// A standIn is the Machines API of the app "my-app". docs/kinds.md says what it was
 // compared with. A call that Spillway must never make fails the test.
 type standIn struct {
 	t  *testing.T

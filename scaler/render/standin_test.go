@@ -22,7 +22,7 @@ const (
 type object = map[string]any
 
 // A standIn is Render's API for one user, whose services are all set up alike.
-// docs/providers/render.md says what it was compared with.
+// docs/kinds.md says what it was compared with.
 type standIn struct {
 	t  *testing.T
 	mu sync.Mutex

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -43,21 +44,7 @@ func files(t *testing.T, patterns ...string) map[string]string {
 }
 
 func manual(t *testing.T) map[string]string {
-	pages := files(t, "README.md", "docs/*.md")
-	kindPages, _ := fs.Glob(os.DirFS(testenv.Root()), "docs/*/*.md")
-	for _, path := range kindPages {
-		pages[path] = testenv.ReadFile(t, path)
-	}
-	return pages
-}
-
-// pageOf returns the page of a kind: its own in the folder, or else the one that all share.
-func pageOf(folder, kind string) string {
-	own := folder + "/" + kind + ".md"
-	if _, err := os.Stat(filepath.Join(testenv.Root(), "docs", own)); err == nil {
-		return own
-	}
-	return folder + ".md"
+	return files(t, "README.md", "docs/*.md", "docs/*/*.md")
 }
 
 // find returns the first group of each match.
@@ -115,6 +102,11 @@ func build(text string) error {
 }
 
 func TestExamplesLoad(t *testing.T) {
+	t.Setenv("KUBECONFIG", testenv.WriteFile(t, t.TempDir(), "kubeconfig", `
+current-context: c
+contexts: [{name: c, context: {cluster: c}}]
+clusters: [{name: c, cluster: {server: "https://127.0.0.1:1"}}]
+`))
 	validate := schematest.Validator(t, kinds.Builtin())
 	for path, text := range manual(t) {
 		for _, example := range find("(?s)```yaml\n(.*?)```", text) {
@@ -152,23 +144,34 @@ func TestEverySettingIsDocumented(t *testing.T) {
 	mentions(t, "policies.md", keys(t, "targets: {w: {policy: {schedules: [{%s}]}}}")...)
 	mentions(t, "budgets.md", keys(t, "{targets: {w: {}}, budgets: {b: {%s}}}")...)
 	for kind := range kinds.Builtin().Sources {
-		page := pageOf("sources", kind)
-		if kind == "overload" {
-			page = "web-pools.md"
-		}
-		mentions(t, page, append(keys(t, "sources: {s: {kind: "+kind+", %s}}"), kind)...)
+		mentions(t, "sources/"+kind+".md", append(keys(t, "sources: {s: {kind: "+kind+", %s}}"), kind)...)
 	}
 	for kind, description := range kinds.Builtin().Providers {
 		if description.LogsOnly {
 			continue
 		}
-		mentions(t, pageOf("providers", kind), append(keys(t, "targets: {w: {provider: {kind: "+kind+", %s}}}"), kind)...)
+		mentions(t, "providers/"+kind+".md", append(keys(t, "targets: {w: {provider: {kind: "+kind+", %s}}}"), kind)...)
 	}
 	for _, name := range config.Variables() {
 		if strings.HasPrefix(name, "SPILLWAY_") {
 			mentions(t, "configuration.md", name)
 		} else {
 			mentions(t, "webhookdb.md", name)
+		}
+	}
+}
+
+func TestEveryKindHasARow(t *testing.T) {
+	page := testenv.ReadFile(t, "docs/kinds.md")
+	for folder, registered := range map[string][]string{
+		"sources":   slices.Sorted(maps.Keys(kinds.Builtin().Sources)),
+		"providers": slices.Sorted(maps.Keys(kinds.Builtin().Providers)),
+	} {
+		// A row begins with a link to the kind's page. A kind may have one for each of its drivers.
+		rows := find(`(?m)^\| \[\S+\]\(`+folder+`/(\w+)\.md\)`, page)
+		slices.Sort(rows)
+		if rows = slices.Compact(rows); !slices.Equal(rows, registered) {
+			t.Errorf("docs/kinds.md has rows for the %s %v, want %v", folder, rows, registered)
 		}
 	}
 }

@@ -18,7 +18,7 @@ import (
 const (
 	// releasedACL is the least that a source needs, and what existing users have.
 	releasedACL = "~* +@read -keys +time +select"
-	// readOnlyACL is the rule that docs/sources.md gives, less the password.
+	// readOnlyACL is the rule that docs/sources/redis.md gives, less the password.
 	readOnlyACL = releasedACL + " +info +eval_ro +evalsha_ro"
 )
 

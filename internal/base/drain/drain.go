@@ -1,5 +1,5 @@
 // Package drain is what a job system and a platform tell the scaler so that it can
-// remove workers without cutting jobs off. docs/providers.md gives the outline.
+// remove workers without cutting jobs off. docs/draining.md gives the outline.
 //
 // A worker is what the provider counts: a dyno, a pod or a process group. It runs one
 // or more of the job system's processes.

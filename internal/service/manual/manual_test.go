@@ -57,8 +57,17 @@ func TestEveryLinkFromAnAlertOnLeadsToAHeading(t *testing.T) {
 	}
 }
 
+func TestPagesInFoldersAreLinkedAndServed(t *testing.T) {
+	if index := get(t, "/docs/sources.md"); !strings.Contains(index.Body.String(), `<a href="sources/sidekiq.md"`) {
+		t.Error("sources.md has lost its link to sources/sidekiq.md")
+	}
+	if page := get(t, "/docs/sources/sidekiq.md"); !strings.Contains(page.Body.String(), `<a href="../draining.md"`) {
+		t.Errorf("sources/sidekiq.md: %d, with no link to ../draining.md", page.Code)
+	}
+}
+
 func TestOnlyPagesAreServed(t *testing.T) {
-	for _, path := range []string{"/docs/", "/docs/none.md", "/docs/docs.go", "/docs/../README.md"} {
+	for _, path := range []string{"/docs/", "/docs/none.md", "/docs/sources", "/docs/docs.go", "/docs/../README.md"} {
 		if reply := get(t, path); reply.Code != http.StatusNotFound {
 			t.Errorf("%s: %d", path, reply.Code)
 		}
