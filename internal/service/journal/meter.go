@@ -17,7 +17,7 @@ const (
 )
 
 // A Step is what passed through a source between two reads. Steps that do not touch have
-// a gap between them, of which nothing is known. docs/status.md describes its JSON.
+// a gap between them, of which nothing is known. docs/api.md describes its JSON.
 type Step struct {
 	From int64 `json:"from_ms"`
 	To   int64 `json:"to_ms"`

@@ -220,5 +220,5 @@ func TestReportRefusesBadQueries(t *testing.T) {
 }
 
 func TestDocsNameEveryFieldOfTheJournal(t *testing.T) {
-	docsNameFields(t, "docs/status.md", reflect.TypeFor[journal.Report]())
+	docsNameFields(t, "docs/api.md", reflect.TypeFor[journal.Report]())
 }

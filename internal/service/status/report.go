@@ -5,7 +5,7 @@ package status
 import "time"
 
 // A Report is the reply of GET /api/v1/targets. Its JSON names are promised for
-// good, and docs/status.md lists them. What is not known is null.
+// good, and docs/api.md lists them. What is not known is null.
 type Report struct {
 	At         time.Time  `json:"at"`
 	MeasuredAt *time.Time `json:"measured_at"`

@@ -193,8 +193,8 @@ func TestListsTheWorstQueues(t *testing.T) {
 }
 
 func TestDocsNameEveryField(t *testing.T) {
-	docsNameFields(t, "docs/status.md", reflect.TypeFor[status.Report]())
-	docsNameFields(t, "docs/status.md", reflect.TypeFor[status.Sample]())
+	docsNameFields(t, "docs/api.md", reflect.TypeFor[status.Report]())
+	docsNameFields(t, "docs/api.md", reflect.TypeFor[status.Sample]())
 }
 
 func docsNameFields(t *testing.T, page string, typ reflect.Type) {

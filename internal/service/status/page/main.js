@@ -1,6 +1,6 @@
 // Starts the page, and keeps it up to date.
 
-// The report on show: see "The report" in docs/status.md.
+// The report on show: see "The status" in docs/api.md.
 let report;
 // Refreshes are numbered, so that a slow reply cannot replace a newer one.
 let [lastBegun, lastEnded] = [0, 0];
