@@ -24,9 +24,6 @@ import (
 	"github.com/spillway/spillway/scaler/internal/remote"
 )
 
-// ECS is eventually consistent. After a write it is read up to settleReads times, settlePause apart.
-const settleReads, settlePause = 10, 300 * time.Millisecond
-
 // Config holds the settings of the kind "ecs".
 type Config struct {
 	// Service and Cluster are names or ARNs. The default cluster is the one in the service's ARN, or else "default".
@@ -137,24 +134,18 @@ func (p *provider) scale(ctx context.Context, change scaler.Change) error {
 		return fmt.Errorf("set %s to %d: %w", p, change.Workers, err)
 	}
 	p.log.Info("Changed the ECS service's desired count", "from", change.Previous, "to", change.Workers)
-	p.awaitNewCount(ctx, change.Workers)
+	// ECS is eventually consistent.
+	err := remote.AwaitChange(ctx, func() (bool, error) {
+		service, err := p.describe(ctx)
+		return int(service.DesiredCount) == change.Workers, err
+	})
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.listing, p.held.workers = listing{}, change.Workers
-	return nil
-}
-
-// awaitNewCount keeps the scaler from reading the old count, which it would take for a person's change.
-func (p *provider) awaitNewCount(ctx context.Context, workers int) {
-	for range settleReads {
-		if service, err := p.describe(ctx); err != nil || int(service.DesiredCount) == workers {
-			return // The write has been confirmed, whatever this read gave.
-		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(settlePause):
-		}
+	if err != nil {
+		return fmt.Errorf("set %s to %d: %w", p, change.Workers, err)
 	}
+	return nil
 }
 
 func (p *provider) write(ctx context.Context, workers int) error {

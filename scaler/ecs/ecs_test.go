@@ -1,6 +1,7 @@
 package ecs
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -193,6 +194,25 @@ func TestAStaleCountIsNoOperatorsChange(t *testing.T) {
 	})
 	check(t, p.ScaleUp(t.Context(), providertest.Move(1, 3)))
 	wantWorkers(t, p, 3)
+}
+
+// After a success, the scaler would take the old count for a person's change, and then the new one too.
+func TestAWriteThatDoesNotShowStaysInDoubt(t *testing.T) {
+	s, p := startStandIn(t, 1)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	s.do(func() {
+		s.intercept = func(_ http.ResponseWriter, action string, _ func()) bool {
+			if s.service = nil; action == "DescribeServices" {
+				s.service = object{"desiredCount": 1}
+			}
+			if len(s.calls) == 3 {
+				cancel() // The write's time is up.
+			}
+			return false
+		}
+	})
+	wantOutcome(t, p.ScaleUp(ctx, providertest.Move(1, 3)), nil)
 }
 
 func TestOddServicesAreErrors(t *testing.T) {
