@@ -57,6 +57,10 @@ const (
 	latest   = "latest"
 )
 
+// maxSkew is how far ahead a timestamp may be. A producer whose clock or time zone is
+// further off would hide a wait of as much.
+const maxSkew = 10 * time.Second
+
 // An isolation is an isolation level as the protocol numbers it.
 type isolation int8
 
@@ -189,7 +193,7 @@ func (s *source) queueOf(partitions []*partition, now time.Time) exporter.Queue 
 		}
 		q.Jobs += p.end - p.head.offset
 		since := p.head.timestamp
-		if s.ignoreTimestamps || since.Year() < 2000 || since.After(now.Add(24*time.Hour)) {
+		if s.ignoreTimestamps || since.Year() < 2000 || since.After(p.head.foundAt.Add(maxSkew)) {
 			// The partition that has stood still for longest speaks for the topic.
 			if since = p.head.foundAt; !q.EstimateLatency || since.Before(longestUnstamped) {
 				q.EstimateLatency, q.Head, longestUnstamped = true, fmt.Sprintf("%d@%d", p.number, p.head.offset), since

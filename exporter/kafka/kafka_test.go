@@ -203,7 +203,7 @@ func TestUnusableTimestampsAreEstimated(t *testing.T) {
 	for name, tc := range map[string]struct {
 		age    time.Duration
 		ignore bool
-	}{"in seconds": {age: 50 * year}, "far ahead": {age: -year}, "ignored": {age: year, ignore: true}} {
+	}{"in seconds": {age: 50 * year}, "far ahead": {age: -year}, "in local time": {age: -5 * time.Hour}, "ignored": {age: year, ignore: true}} {
 		t.Run(name, func(t *testing.T) {
 			c, expect := startCluster(t), expecter(t)
 			c.subscribe("mail", 2)
