@@ -80,6 +80,7 @@ func TestRealBroker(t *testing.T) {
 	b := rabbittest.Start(t)
 	for _, queueType := range []string{"classic", "quorum"} {
 		t.Run(queueType, func(t *testing.T) {
+			t.Parallel()
 			t.Run("contract", func(t *testing.T) {
 				sourcetest.Run(t, func(t *testing.T) sourcetest.Harness { return harness(newHost(t, b, queueType)) })
 			})
@@ -93,7 +94,10 @@ func TestRealBroker(t *testing.T) {
 			h.Scales(t, "rabbitmq", "CLOUDAMQP_URL", func() { h.publish("mail", 40, "") })
 		},
 	} {
-		t.Run(name, func(t *testing.T) { run(t, newHost(t, b, "classic")) })
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			run(t, newHost(t, b, "classic"))
+		})
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -22,7 +23,7 @@ type Broker struct {
 	// Certificate is the path of SecureAPI's self-signed certificate, with its key.
 	Certificate string
 
-	vhosts int
+	vhosts atomic.Int64
 }
 
 // Start runs a broker until the test ends. That takes seconds, so cases share one, each with a VHost.

@@ -29,8 +29,7 @@ type VHost struct {
 // VHost adds an empty virtual host, until the test ends.
 func (b *Broker) VHost(t testing.TB) *VHost {
 	t.Helper()
-	b.vhosts++
-	v := &VHost{Broker: b, Path: url.PathEscape(fmt.Sprint("shop/", b.vhosts)), t: t}
+	v := &VHost{Broker: b, Path: url.PathEscape(fmt.Sprint("shop/", b.vhosts.Add(1))), t: t}
 	v.URL, v.ReaderURL = "amqp://guest:guest@"+b.AMQP+"/"+v.Path, "amqp://spillway:"+sourcetest.Password+"@"+b.AMQP+"/"+v.Path
 	v.Do(http.MethodPut, "vhosts/"+v.Path, "")
 	t.Cleanup(func() { v.Do(http.MethodDelete, "vhosts/"+v.Path, "") })

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
+	"sync"
 	"testing"
 	"time"
 
@@ -17,6 +18,7 @@ import (
 // A Client is a script around a job system's real library. It reads one JSON
 // request a line, and answers each with "ok" or with what went wrong.
 type Client struct {
+	mu       sync.Mutex // One request at a time.
 	requests *json.Encoder
 	replies  *bufio.Scanner
 	stderr   testenv.Buffer
@@ -62,6 +64,8 @@ type Request struct {
 // Do has the script carry out a request on r.
 func (c *Client) Do(t *testing.T, r *testenv.Redis, req Request) {
 	t.Helper()
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	if req.Options == "" {
 		req.Options = "{}"
 	}
