@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/spillway/spillway/exporter"
 	"github.com/spillway/spillway/exporter/internal/rabbitread"
+	"github.com/spillway/spillway/internal/base/setting"
 )
 
 // Config says where Celery's broker is. Most of it repeats the application's own settings.
@@ -19,6 +21,8 @@ type Config struct {
 	InsecureSkipVerify bool `yaml:"insecure_skip_verify"`
 	// AcksLate says that some or all tasks are acknowledged after they have run.
 	AcksLate bool `yaml:"acks_late"`
+	// LongestTask is the longest that such a task runs. One that a worker holds for longer has had to wait.
+	LongestTask time.Duration `yaml:"longest_task"`
 
 	// ManagementURL is that of RabbitMQ's management API. The default is its usual port on URL's host.
 	ManagementURL string `yaml:"management_url"`
@@ -35,6 +39,9 @@ type Config struct {
 
 // New returns a source that is also an io.Closer. It does not connect yet.
 func New(cfg Config) (exporter.Source, error) {
+	if cfg.LongestTask < 0 || cfg.LongestTask > 0 && !cfg.AcksLate {
+		return nil, setting.Invalid("longest_task", cfg.LongestTask, "a time above 0, and only with acks_late: true")
+	}
 	if !rabbitread.IsAMQP(schemeOf(cfg.URL)) {
 		url, err := redisURL(cfg)
 		if err != nil {

@@ -67,6 +67,7 @@ func names(snap exporter.Snapshot) (list string) {
 }
 
 func TestOnRabbitMQ(t *testing.T) {
+	t.Parallel()
 	client, broker := redistest.StartClient(t, script(t)), rabbittest.Start(t)
 	start := func(t *testing.T) (*rabbittest.VHost, app, sourcetest.Harness) {
 		v := broker.VHost(t)
@@ -84,6 +85,7 @@ func TestOnRabbitMQ(t *testing.T) {
 		})
 	})
 	t.Run("scales", func(t *testing.T) {
+		t.Parallel()
 		v, a, _ := start(t)
 		v.Scales(t, "celery", "CELERY_BROKER_URL", func() { a.send("mail", 0, `"jobs":40`) })
 	})
@@ -99,6 +101,7 @@ func TestOnRabbitMQ(t *testing.T) {
 		}
 	})
 	t.Run("a worker", func(t *testing.T) {
+		t.Parallel()
 		v, a, h := start(t)
 		a.send("mail", time.Hour, `"jobs":20`)
 		a.send("mail", 0, `"jobs":3`)
@@ -122,6 +125,7 @@ func TestWrongSettings(t *testing.T) {
 		{URL: "redis" + user + "/@host"}: "percent-encode",
 		{URL: "redis" + user + "@a;redis" + user + "@b"}:      "several Redis servers",
 		{URL: "sentinel" + user + "@a"}:                       "master_name is empty",
+		{URL: "redis://a", LongestTask: time.Minute}:          "only with acks_late",
 		{URL: "redis://a", MasterName: "main"}:                "sentinel://",
 		{URL: "redis://a", ManagementURL: "http://a"}:         "management_url is for RabbitMQ",
 		{URL: "amqp" + user + "@a", GlobalKeyprefix: "shop:"}: "global_keyprefix is for Redis",

@@ -17,7 +17,7 @@ func search() kind.Search {
 	s := kind.RedisSearch(`\bcelery\b.*\bworker\b`, "CELERY_BROKER_URL", "BROKER_URL", "CLOUDAMQP_URL", "RABBITMQ_URL")
 	inRedis := kind.Schemes("redis", "rediss", "redis+socket")
 	s.Fits = func(url string) bool { return inRedis(url) || rabbitread.IsAMQP(schemeOf(url)) }
-	s.Queues, s.Note = kind.QueueLists("-Q", "--queues"), "Add acks_late: true if any task has that option."
+	s.Queues, s.Note = kind.QueueLists("-Q", "--queues"), "Add acks_late: true and longest_task if any task has acks_late."
 	return s
 }
 

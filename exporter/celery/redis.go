@@ -108,7 +108,7 @@ func (s *redisSource) ReadWatched(ctx context.Context, watched *glob.Selector) (
 			q.measure(measured.Get(q.name), now)
 		}
 	}
-	held.measure(measured, found, s.cfg.AcksLate, now)
+	held.measure(measured, found, s.cfg, now)
 	sorted, err := measured.Sorted()
 	return exporter.Snapshot{Queues: sorted}, err
 }

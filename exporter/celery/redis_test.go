@@ -49,6 +49,7 @@ func redisKind(client *redistest.Client, stamped bool) redistest.Kind {
 }
 
 func TestOnRedis(t *testing.T) {
+	t.Parallel()
 	client := redistest.StartClient(t, script(t))
 	plain := redisKind(client, false)
 	t.Run("contract", plain.Contract)
@@ -152,11 +153,11 @@ func worker(t *testing.T, a app, r *testenv.Redis) {
 	await("a task that falls due", 6)
 
 	var snap exporter.Snapshot
-	testenv.Eventually(t, time.Minute, "three overdue jobs", func() bool {
+	testenv.Eventually(t, time.Minute, "three late tasks", func() bool {
 		snap = sourcetest.Read(t, src)
-		return sourcetest.Queue(snap, "mail").OverdueJobs == 3
+		return sourcetest.Queue(snap, "mail").OverdueJobs == 2 && sourcetest.Queue(snap, "mail").Jobs == 1
 	})
-	if mail := snap.Queues[0]; names(snap) != "mail" || mail.Jobs+mail.RunningJobs > 0 || mail.Overdue < 5*time.Second || snap.RunningKnown {
+	if mail := snap.Queues[0]; names(snap) != "mail" || mail.RunningJobs > 0 || min(mail.Latency, mail.Overdue) < 5*time.Second || snap.RunningKnown {
 		t.Errorf("got %+v", snap)
 	}
 	if got := read(t, celery.Config{URL: r.URL, GlobalKeyprefix: "shop:", AcksLate: true}, "mail"); got.OverdueJobs != 1 || got.Overdue > 0 {
@@ -208,6 +209,47 @@ func TestHeldTasks(t *testing.T) {
 	hold(t, r, "flood", 20_000, time.Hour, 10*time.Second)
 	if got := read(t, celery.Config{URL: r.URL}, "flood"); got.OverdueJobs < 19_000 || got.OverdueJobs > 21_000 || got.Overdue < time.Hour {
 		t.Errorf("got %+v from a sample", got)
+	}
+}
+
+// holdDue has a worker hold n tasks of a queue, which it took a countdown before they fell
+// due. That was evenly between two times ago.
+func holdDue(t *testing.T, r *testenv.Redis, queue string, n int, countdown, first, last time.Duration) {
+	now := time.Now()
+	for i := range n {
+		due, tag := now.Add(-first+(first-last)*time.Duration(i)/time.Duration(n-1)), fmt.Sprint(queue, first, i)
+		redistest.Do(t, r, "ZADD", "unacked_index", due.Add(-countdown).Unix(), tag)
+		redistest.Do(t, r, "HSET", "unacked", tag, fmt.Sprintf(`[%s, "", %q]`, strings.Replace(message, "null", due.Format(`"`+time.RFC3339Nano+`"`), 1), queue))
+	}
+}
+
+// Workers take every task that has a countdown at once, so such a backlog is in no list.
+func TestABacklogOfTasksWithACountdown(t *testing.T) {
+	r, began := testenv.StartRedis(t), time.Now()
+	holdDue(t, r, "behind", 59, 3*time.Second, 10*time.Minute, 20*time.Second)
+	holdDue(t, r, "behind", 2, 3*time.Second, 50*time.Minute, 50*time.Minute)
+	// These were taken long ago, perhaps by a worker that has been killed since.
+	holdDue(t, r, "reminders", 59, 30*time.Minute, 10*time.Minute, 20*time.Second)
+	for _, tc := range []struct {
+		cfg               celery.Config
+		behind, reminders exporter.Queue
+	}{
+		{
+			celery.Config{},
+			exporter.Queue{Jobs: 59, Latency: 10 * time.Minute, OverdueJobs: 2},
+			exporter.Queue{OverdueJobs: 59, Overdue: 10 * time.Minute},
+		},
+		{celery.Config{AcksLate: true}, exporter.Queue{OverdueJobs: 61}, exporter.Queue{OverdueJobs: 59}},
+		{celery.Config{AcksLate: true, LongestTask: time.Hour}, exporter.Queue{}, exporter.Queue{}},
+		{
+			celery.Config{AcksLate: true, LongestTask: 10 * time.Second},
+			exporter.Queue{Jobs: 59, Latency: 590 * time.Second, OverdueJobs: 2},
+			exporter.Queue{OverdueJobs: 59, Overdue: 590 * time.Second},
+		},
+	} {
+		tc.cfg.URL, tc.behind.Name, tc.reminders.Name = r.URL, "behind", "reminders"
+		sourcetest.Expect(t, began, read(t, tc.cfg, "behind"), tc.behind)
+		sourcetest.Expect(t, began, read(t, tc.cfg, "reminders"), tc.reminders)
 	}
 }
 

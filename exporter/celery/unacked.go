@@ -60,45 +60,65 @@ func (u *unacked) askTasks(ctx context.Context, p redis.Pipeliner, fetch fetcher
 	}
 }
 
-// measure counts the held tasks that should have started as overdue.
-func (u *unacked) measure(queues *queueset.Set, routes bindings, acksLate bool, now time.Time) {
+// lateTasks are the waits of one queue's held tasks that should have started.
+type lateTasks struct {
+	// streaming tasks fell due soon after they were taken. No prefetch limit keeps those
+	// in the list, so their backlog is only here, and new workers would share the next ones.
+	streaming []time.Duration
+	others    []time.Duration
+}
+
+// measure counts the held tasks that should have started. A backlog that more workers would
+// relieve counts as jobs, and the rest as overdue.
+func (u *unacked) measure(queues *queueset.Set, routes bindings, cfg Config, now time.Time) {
 	if u.entries == nil {
 		return
 	}
-	waits := map[string][]time.Duration{}
+	mayBeRunning := cfg.AcksLate && cfg.LongestTask == 0
+	late := map[string]lateTasks{}
 	for i, entry := range u.entries.Val() {
 		parts := gjson.Parse(entry).Array() // The message, its exchange and its routing key.
 		if len(parts) != 3 {
 			continue // It has been acknowledged since.
 		}
 		t, name := parseTask(parts[0].Raw), routes.route(parts[1].Str, parts[2].Str)
-		wait, _ := redisread.Age(now, later(t.due, redisread.Epoch(u.sample[i].Score)))
-		// With late acknowledgement a held task may well be running. Only those with
-		// a due time pile up, as the prefetch limit does not apply to them.
-		if name != "" && wait > startAllowance && (!acksLate || !t.due.IsZero()) {
-			waits[name] = append(waits[name], wait)
+		taken := redisread.Epoch(u.sample[i].Score)
+		wait, _ := redisread.Age(now, later(t.due, taken))
+		// Of tasks that may be running, only those with a due time can pile up.
+		if wait -= cfg.LongestTask; name == "" || wait <= startAllowance || mayBeRunning && t.due.IsZero() {
+			continue
 		}
+		l := late[name]
+		if !mayBeRunning && t.due.Sub(taken).Abs() <= longestLull {
+			l.streaming = append(l.streaming, wait)
+		} else {
+			l.others = append(l.others, wait)
+		}
+		late[name] = l
 	}
 	weight := max(float64(u.size.Val())/heldSample, 1)
-	for name, list := range waits {
+	tasks := func(sampled int) int64 { return int64(math.Round(float64(sampled) * weight)) }
+	for name, l := range late {
 		q := queues.Get(name)
-		q.OverdueJobs = int64(math.Round(float64(len(list)) * weight))
-		if !acksLate {
-			q.Overdue = lateness(list)
+		waiting, latency := backlog(l.streaming)
+		q.Jobs, q.Latency = q.Jobs+tasks(waiting), max(q.Latency, latency)
+		q.OverdueJobs = tasks(len(l.streaming) - waiting + len(l.others))
+		if !mayBeRunning {
+			_, q.Overdue = backlog(l.others)
 		}
 	}
 }
 
-// lateness returns the longest wait in the backlog that reaches up to the present. A
+// backlog returns how many of the waits reach up to the present, and the longest of those. A
 // killed worker's tasks stay held for an hour, and no new worker can take them. They
 // are told by the lull that follows them, and add nothing, or the pool would grow in vain.
-func lateness(waits []time.Duration) (longest time.Duration) {
+func backlog(waits []time.Duration) (n int, longest time.Duration) {
 	slices.Sort(waits)
 	for _, wait := range waits {
 		if wait-longest > longestLull {
 			break
 		}
-		longest = wait
+		n, longest = n+1, wait
 	}
-	return longest
+	return n, longest
 }
