@@ -13,7 +13,7 @@ import (
 const (
 	// crashKey has the value counted, or else names a crash for which Spillway has taken the
 	// Machine out of the count. After the next crash it counts again.
-	crashKey = "spillway_crash"
+	crashKey = "crash_seen_by_spillway"
 	counted  = "counted"
 	// noteTimeout bounds what the notes add to a read of the count.
 	noteTimeout = 5 * time.Second
