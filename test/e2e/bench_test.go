@@ -3,8 +3,6 @@ package e2e_test
 import (
 	"io"
 	"net/http"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -56,19 +54,10 @@ func BenchmarkDuplicateWebhooks(b *testing.B) {
 }
 
 // BenchmarkOneTarget watches "spillway run" for two minutes, at a 2 s tick.
-//
-// Most of the resident memory is the binary's own pages. Linux can map more of a file that the
-// linker has just written, so this measures both that file and a copy, as an installation makes.
 func BenchmarkOneTarget(b *testing.B) {
-	linked := testenv.Build(b, "./cmd/spillway")
-	r := newRig(b, filepath.Join(b.TempDir(), "spillway"))
-	if out, err := exec.Command("install", linked, r.binary).CombinedOutput(); err != nil {
-		b.Fatalf("%v: %s", err, out)
-	}
+	r := newRig(b, testenv.Build(b, "./cmd/spillway"))
 	testenv.Sidekiq{URL: r.redis.URL}.StartWorker(b, 5)
 	step, rate := r.start("run", r.config("", "")), r.start("run", r.config("state: {name: rate}", "kind: rate, max_workers: 5"))
-	r.binary = linked
-	fresh := r.start("run", r.config("state: {name: fresh}", "kind: rate, max_workers: 5"))
 	for b.Loop() {
 		before := []float64{step.metric("process_cpu_seconds_total"), rate.metric("process_cpu_seconds_total")}
 		time.Sleep(2 * time.Minute)
@@ -77,6 +66,5 @@ func BenchmarkOneTarget(b *testing.B) {
 			b.ReportMetric((s.metric("process_cpu_seconds_total")-before[i])/120*100, name+"-%core")
 			b.ReportMetric(s.metric("process_resident_memory_bytes")/1e6, name+"-resident-MB")
 		}
-		b.ReportMetric(fresh.metric("process_resident_memory_bytes")/1e6, "just-linked-resident-MB")
 	}
 }

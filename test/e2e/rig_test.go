@@ -61,6 +61,7 @@ func TestOverMinutes(t *testing.T) {
 		"a queue that nobody serves":     unservedQueue,
 		"busy with an excluded queue":    excludedQueue,
 		"links to runbooks":              runbookLinks,
+		"the worked example":             workedExample,
 		"Redis is away":                  redisAway,
 		"busy workers are drained":       drainsRealWorkers,
 		"a quiet dyno is restarted":      restartsAQuietDyno,
