@@ -36,7 +36,6 @@ func (term *terminal) run(script string, want ...string) {
 	term.t.Helper()
 	out, exported, _ := strings.Cut(testenv.Output(term.t, term.command(script+"\nprintf '\\0'; env -0")), "\x00")
 	term.env = strings.Split(strings.TrimSuffix(exported, "\x00"), "\x00")
-	term.t.Log(script, out)
 	for _, text := range want {
 		if !strings.Contains(out, text) {
 			term.t.Errorf("%s\ndoes not print %q:\n%s", script, text, out)
@@ -89,7 +88,8 @@ func workedExample(t *testing.T, r *rig) {
 		return strings.Count(load, `"from_ms"`) >= 6 && strings.Contains(dry.Output(), "msg=Scaled dry_run=true")
 	})
 	second.run(status, "worker", "reporter")
-	second.run(replay, "COST A MONTH", "99.9%", "on_time")
+	// A minute is too short for settings to paste. The simulator's own tests cover those.
+	second.run(replay, "Load: the journal", "Pool reporter", "Budget database", "too short to tell")
 	second.run("cat report.html", "reporter")
 	dry.Stop()
 	r.expectWrites()
