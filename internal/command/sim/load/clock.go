@@ -33,8 +33,9 @@ type clock struct {
 	// zone is for a time that names none. nil means UTC.
 	zone    *time.Location
 	numbers numbers
-	// unit is that of numbers, in seconds. If it is 0, the first row decides.
-	unit float64
+	// unit is that of numbers, in seconds. It is 0 or what the column's name says, until the first number has settled it.
+	unit    float64
+	settled bool
 
 	// slashed is the first date seen whose order dayFirst decided.
 	slashed string
@@ -102,14 +103,16 @@ func respell(cell string) string {
 	return cell
 }
 
-// fromNumber reads seconds. What would lie past the year 5000 is a Unix time in
-// milliseconds, microseconds or nanoseconds.
+// fromNumber reads the clock's unit, or else seconds. What would lie past the year 5000 is a Unix time
+// in seconds or a finer unit, as in a column "minute" that holds the start of each.
 func (c *clock) fromNumber(v float64) time.Time {
-	if c.unit == 0 {
-		for c.unit = 1; v*c.unit >= 1e11 && c.unit > 1e-8; {
+	const year5000 = 1e11
+	if !c.settled && (c.unit == 0 || v*c.unit >= year5000 || c.unit > 1 && v >= earliestUnixTime) {
+		for c.unit = 1; v*c.unit >= year5000 && c.unit > 1e-8; {
 			c.unit /= 1000
 		}
 	}
+	c.settled = true
 	return time.UnixMilli(int64(math.Round(min(max(v*c.unit, -1e12), 1e12) * 1000))).UTC()
 }
 

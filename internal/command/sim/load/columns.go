@@ -27,12 +27,15 @@ var (
 	arrivalName  = regexp.MustCompile(`^(enqueued?|queued|arrival|arrived|submit(ted)?|received)(at|time|timestamp)?(utc|in)?` + unitPattern + `?$`)
 	otherTime    = regexp.MustCompile(`^(t|ts|timestamp|timegenerated|eventtime|logtime|(created|creation|inserted)(at|on|time)?)(utc|in)?` + unitPattern + `?$`)
 	startName    = regexp.MustCompile(`^(start|started|run|scheduled)(at|time)?(utc|in)?` + unitPattern + `?$`)
+	periodName   = regexp.MustCompile(`^(minute|hour|day)s?$`)
 	queueName    = regexp.MustCompile(`^(job)?queue(name)?$`)
 	countName    = regexp.MustCompile(`^(num|numberof|n|total)?(jobs|requests|arrivals)(count|enqueued)?$|^(job|request)?count$`)
 	valueName    = regexp.MustCompile(`^(value|n|total|enqueued)$`)
 	durationName = regexp.MustCompile(`^(avg|average|mean)?(job|task|request)?(duration|dur|runtime|took|timetaken|elapsed(time)?|(exec|execution|processing|service)time)` +
 		`(avg|mean)?(in)?` + unitPattern + `?$`)
-	unitOfName = regexp.MustCompile(`[^\pL]` + unitPattern + `[^\pL]*$`)
+	// A unit after a digit, as in "time (5m)", is the step between the rows.
+	unitOfName = regexp.MustCompile(`(?:^|[^\pL\d])(?:` + unitPattern + `|(second|minute|hour|days|^day))[^\pL]*$`)
+	camelCase  = regexp.MustCompile(`(\p{Ll})(\p{Lu})`)
 	notLetter  = regexp.MustCompile(`[^\pL]+`)
 	// numberLike also holds what exports put in the place of a number.
 	numberLike = regexp.MustCompile(`(?i)^([-+]?\.?\d[\d.,' \x{a0}\x{202f}’]*(e[-+]?\d+|[kmb%]|mil)?|[-+]?inf|#.*)$`)
@@ -46,13 +49,17 @@ func named(pattern *regexp.Regexp) func(string) bool {
 
 func isJobs(name string) bool { return strings.EqualFold(name, "jobs") }
 
+func suggestsCount(name string) bool {
+	return named(countName)(name) || named(valueName)(name) || strings.Contains(name, "increase(")
+}
+
 // unitIn returns the unit in a name such as duration_ms, or 0.
 func unitIn(name string) time.Duration {
 	if m := durationName.FindStringSubmatch(letters(name)); m != nil {
 		return unitOf(m[len(m)-1])
 	}
-	if m := unitOfName.FindStringSubmatch(strings.ToLower(name)); m != nil {
-		return unitOf(m[1])
+	if m := unitOfName.FindStringSubmatch(strings.ToLower(camelCase.ReplaceAllString(name, "${1}_$2"))); m != nil {
+		return unitOf(m[1] + m[2])
 	}
 	return 0
 }
@@ -69,7 +76,7 @@ func timeColumn(header []string) int {
 		func(name string) bool {
 			return timeName.MatchString(strings.ToLower(name)) && !named(durationName)(name)
 		},
-		named(otherTime), named(arrivalName), named(startName),
+		named(otherTime), named(arrivalName), named(startName), named(periodName),
 	} {
 		if i := slices.IndexFunc(header, fits); i >= 0 {
 			return i
@@ -80,9 +87,9 @@ func timeColumn(header []string) int {
 
 // chooseColumns finds the columns by their names. form is RowsAuto, or what the user says that a row is.
 func (t *table) chooseColumns(form string) (columns, error) {
-	c := columns{time: timeColumn(t.header), date: -1, jobs: -1, queue: -1, duration: -1}
-	if c.time < 0 { // There is no header.
-		if c.time = 0; len(t.header) == 2 && form != RowsJobs {
+	c := columns{time: max(timeColumn(t.header), 0), date: -1, jobs: -1, queue: -1, duration: -1}
+	if blank(t.header) {
+		if len(t.header) == 2 && form != RowsJobs {
 			c.jobs = 1
 		}
 		return c, nil
@@ -128,7 +135,7 @@ func (t *table) countColumns(c columns, form string) []int {
 	alone := func(i int) bool {
 		name := t.header[i]
 		return len(c.ignored) == 1 && (form == RowsCounts || t.mayCount(i) &&
-			(c.queue < 0 && c.duration < 0 || named(valueName)(name) || strings.Contains(name, "increase(")))
+			(c.queue < 0 && c.duration < 0 || suggestsCount(name)))
 	}
 	for _, fits := range []func(int) bool{
 		func(i int) bool { return isJobs(t.header[i]) },

@@ -13,7 +13,7 @@ import (
 
 var withUnit = regexp.MustCompile(`(?i)^([\d.,]+)[ \x{a0}]?` + unitPattern + `$`)
 
-// unitOf takes a match of unitPattern, or else returns 0.
+// unitOf takes the name of a unit, or else nothing, for which it returns 0.
 func unitOf(word string) time.Duration {
 	switch word = strings.ToLower(word); {
 	case word == "":
@@ -24,6 +24,8 @@ func unitOf(word string) time.Duration {
 		return time.Second
 	case word[0] == 'h':
 		return time.Hour
+	case word[0] == 'd':
+		return 24 * time.Hour
 	case word == "m" || strings.HasPrefix(word, "min"):
 		return time.Minute
 	case strings.HasPrefix(word, "ms") || strings.HasPrefix(word, "milli"):

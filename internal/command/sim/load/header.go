@@ -75,6 +75,7 @@ func returnToNewline(r rune) rune {
 // findHeader looks for a header of at least that many columns, which titles and Excel's
 // "sep=" line may precede, and learns the separator from it. It also returns the rows.
 func findHeader(text []byte, columns int, skipTitles bool) (*table, []byte) {
+	var previous []byte
 	for above := 0; len(text) > 0 && above < furthestHeader; above++ {
 		line, below, _ := bytes.Cut(text, []byte("\n"))
 		for _, comma := range "\t;,|" {
@@ -83,13 +84,18 @@ func findHeader(text []byte, columns int, skipTitles bool) (*table, []byte) {
 				continue
 			}
 			if len(cells) == columns && isRow(cells) {
-				return &table{linesAbove: above, comma: comma, header: make([]string, columns)}, text
+				// The line above is the header, whatever it calls the time: "minute,jobs" gives the unit.
+				header, err := newCSVReader(bytes.NewReader(previous), comma).read()
+				if err != nil || len(header) != columns || slices.Contains(header, "") {
+					header = make([]string, columns)
+				}
+				return &table{linesAbove: above, comma: comma, header: header}, text
 			}
 			if at := timeColumn(cells); at >= 0 && (!skipTitles || !isTitle(cells, at, newCSVReader(bytes.NewReader(below), comma))) {
 				return &table{linesAbove: above + 1, comma: comma, header: cells}, below
 			}
 		}
-		text = below
+		previous, text = line, below
 	}
 	return nil, nil
 }

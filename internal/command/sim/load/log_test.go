@@ -29,6 +29,7 @@ func TestLogsAsPeopleSaveThem(t *testing.T) {
 		"out of order":  "time,queue,duration\n0.25,default,0.02\n61,mail,90\n0,mail,1.5\n",
 		"units":         "time,queue,duration\n0,mail,1.5 s\n0.25,default,20ms\n61,mail,1m30s\n",
 		"unit in name":  "timestamp_ms,Queue Name,durationMs\n0,mail,1500\n250,default,20\n61000,mail,90s\n",
+		"camel case":    "enqueuedAtMs,queue,durationMs\n0,mail,1500\n250,default,20\n61000,mail,90s\n",
 		"brackets":      "ts,queue,Run time (µs)\n1709542800000,mail,1500000\n1709542800250,default,20000\n1709542861000,mail,9e7\n",
 		"a table":       "id,queue_name,finished_at,created_at,elapsed\n7,mail,,2024-03-04 09:00:00+00,00:00:01.5\n8,default,,2024-03-04 09:00:00.25+00,00:00:00.02\n9,mail,,2024-03-04 09:01:01+00,00:01:30\n",
 		"enqueued wins": "timestamp,enqueued_at,queue,took\n5,0,mail,1.5\n6,0.25,,0.02\n200,61,mail,90\n",
@@ -74,7 +75,9 @@ func TestWhatARowIs(t *testing.T) {
 		{"", "2024-03-04T09:00:00Z\n2024-03-04T09:00:07Z\n2024-03-04T09:00:03Z\n2024-03-04T09:00:08Z\n", 4, "1 row came out of order, by up to 4 s"},
 		{"", "time,queue\n0,e\u0301\n1,\u00e9\n2,mail\n3,Mail\n", 4, `"mail" and "Mail" are read as two queues`},
 		{"", "time,queue\n1/2/2024 9:00,a\n2/2/2024 9:00,a\n3/2/2024 9:00,a\n", 3, "with the day first"},
-		{"", "time_ms,jobs\n0,5\n60,7\n", 12, "read as seconds, in spite of its name"},
+		{"", "bucket,jobs\n0,5\n60,7\n", 12, `"bucket" is read as seconds`},
+		{"", "offset,duration\n0,5\n60,7\n", 2, "as one job"},
+		{RowsCounts, "time,load\n0,5\n1.3,7\n7.1,0\n", 12, `"load" is read as the jobs`},
 		{"", "time,jobs\n3/4/2024 9:00,1\n3/4/2024 9:01,1", 2, "so it is left out"},
 	} {
 		if l := read(t, Trace{Rows: c.rows}, c.text); l.Jobs() != c.jobs || !strings.Contains(l.Note, c.note) {

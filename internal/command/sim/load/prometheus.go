@@ -42,8 +42,8 @@ func RequestsQuery(limiter string, step time.Duration) string {
 // stepsPerQuery is below the 11,000 that Prometheus allows.
 const stepsPerQuery = 10_000
 
-// Fetch reads the range. It leaves out the time before the first value and after
-// the last, and takes a gap between them as idle.
+// Fetch reads the range. It leaves out all time that has no value, so that an outage
+// does not pass for idle time.
 func (r Range) Fetch(ctx context.Context) (Load, error) {
 	switch {
 	case r.Step < time.Second || r.Length < r.Step:
@@ -81,14 +81,12 @@ func (r Range) Fetch(ctx context.Context) (Load, error) {
 			if l.Start.IsZero() {
 				l.Start = began
 			}
-			if gap := began.Sub(l.Start) - (Load{Spans: b.spans}).Length(); gap > 0 {
-				gaps += gap
-				b.spans = append(b.spans, Span{End: began.Sub(l.Start)})
-			}
+			covered := Load{Spans: b.spans}.Length()
+			gaps = began.Sub(l.Start) - covered
 			// The counter lags the queue, so their sum can dip below zero. The
 			// next step makes up for that, and no later one.
 			jobs := float64(s.Value) * r.Step.Seconds()
-			if err := b.add(began.Sub(l.Start)+r.Step, max(jobs+owed, 0)); err != nil {
+			if err := b.add(covered+r.Step, max(jobs+owed, 0)); err != nil {
 				return Load{}, fmt.Errorf("%s: %w", l.Name, err)
 			}
 			owed = min(jobs, 0)
@@ -98,7 +96,8 @@ func (r Range) Fetch(ctx context.Context) (Load, error) {
 		return Load{}, fmt.Errorf("%s has no values in that range for the query %s", l.Name, r.Query)
 	}
 	if gaps > 0 {
-		l.Note = fmt.Sprintf("The query has no value for %s of the range, which is taken as idle.", gaps)
+		l.Note = fmt.Sprintf("The query has no value for %s of the range. That time is cut out of the replay, so what follows comes earlier. "+
+			`If no value means no jobs, end the query with "or vector(0)".`, gaps)
 	}
 	return l, nil
 }

@@ -30,7 +30,7 @@ func TestRangeOfARealPrometheus(t *testing.T) {
 	})
 	t.Run("with gaps", func(t *testing.T) {
 		l, err := fetch("vector(1) unless (vector(time()) < 86250 or vector(time()) == 86340)", 10*time.Minute, time.Minute)
-		want := []Span{{time.Minute, 60, 0}, {2 * time.Minute, 0, 0}, {3 * time.Minute, 60, 0}}
+		want := []Span{{time.Minute, 60, 0}, {2 * time.Minute, 60, 0}} // An outage is not idle time.
 		if err != nil || !slices.Equal(l.Spans, want) || !strings.Contains(l.Note, "1m0s") {
 			t.Errorf("got %v, %q, %v", l.Spans, l.Note, err)
 		}

@@ -17,6 +17,8 @@ type recorder struct {
 	tracks []track // by the queue's number
 	// jobs is the sum of the tracks' owed.
 	jobs float64
+	// missing is the time within the window for which a file of counts has no rows.
+	missing micros
 }
 
 // A track is one queue while it is recorded.
@@ -40,7 +42,7 @@ func newRecorder(w window, scale float64, queues int) *recorder {
 
 // record sorts the rows that it needs, and records them.
 func (r *recorder) record(s *survey, isLog bool, work *scratch) (err error) {
-	rows, record := s.rows, r.counts
+	rows, record := s.rows, func(rows iter.Seq[row]) error { return r.counts(rows, usualStep(rows, s.grid)) }
 	if isLog {
 		// A log ends with the second in which its last job arrives.
 		if r.window, err = r.fit(s.last + second - (s.last-s.first)%second); err != nil {
@@ -76,8 +78,28 @@ func (r *recorder) put(of row, from, to micros, share, roundUp float64) error {
 	return nil
 }
 
-// counts records rows that each count the jobs up to the next time in the trace.
-func (r *recorder) counts(rows iter.Seq[row]) error {
+// usualStep returns the grid if most of the sorted rows are that far apart, and else a step that no gap exceeds.
+// A longer gap is then rows that were left out, as a GROUP BY leaves out those with no jobs.
+func usualStep(rows iter.Seq[row], grid micros) micros {
+	const fewestSteps = 10
+	var even, uneven int
+	var previous row
+	for next := range rows {
+		if gap := next.at - previous.at; previous.line > 0 && gap > grid {
+			uneven++
+		} else if previous.line > 0 && gap > 0 {
+			even++
+		}
+		previous = next
+	}
+	if even >= fewestSteps && even > uneven {
+		return grid
+	}
+	return math.MaxInt64
+}
+
+// counts records rows that each count the jobs up to the next time in the trace, but for no longer than the usual step.
+func (r *recorder) counts(rows iter.Seq[row], usual micros) error {
 	var open []row // those of the latest time
 	var step micros
 	closeAt := func(end micros) error {
@@ -96,8 +118,12 @@ func (r *recorder) counts(rows iter.Seq[row]) error {
 			if i := slices.IndexFunc(open, func(o row) bool { return o.jobs < 0 }); i >= 0 {
 				return fmt.Errorf("line %d: the count of jobs is empty; write 0 if none arrived", open[i].line)
 			}
-			step = next.at - open[0].at
-			if err := closeAt(next.at); err != nil {
+			step = min(next.at-open[0].at, usual)
+			end := open[0].at + step
+			if slices.ContainsFunc(open, hasJobs) {
+				r.missing += max(min(next.at, r.to)-max(end, r.from), 0)
+			}
+			if err := closeAt(end); err != nil {
 				return err
 			}
 		}
@@ -109,7 +135,7 @@ func (r *recorder) counts(rows iter.Seq[row]) error {
 		t.held, open = next, append(open, next)
 	}
 	end := r.last
-	if slices.ContainsFunc(open, func(o row) bool { return o.jobs > 0 }) {
+	if slices.ContainsFunc(open, hasJobs) {
 		end += step
 	}
 	var err error
@@ -118,6 +144,8 @@ func (r *recorder) counts(rows iter.Seq[row]) error {
 	}
 	return closeAt(end)
 }
+
+func hasJobs(r row) bool { return r.jobs > 0 }
 
 // log records rows that are each one job.
 func (r *recorder) log(rows iter.Seq[row]) error {

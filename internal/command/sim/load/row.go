@@ -66,10 +66,7 @@ type parser struct {
 
 func newParser(t *table, c columns) *parser {
 	p := &parser{table: t, columns: c, counts: t.numbersOf(c.jobs), queues: queueNames{numberOf: map[string]int{}}}
-	times := clock{numbers: t.numbersOf(c.time)}
-	if unit := unitIn(t.header[c.time]); c.jobs < 0 && unit != time.Second {
-		times.unit = unit.Seconds()
-	}
+	times := clock{numbers: t.numbersOf(c.time), unit: unitIn(t.header[c.time]).Seconds()}
 	other := times
 	other.dayFirst = true
 	p.clocks = []*clock{&times, &other}
@@ -183,8 +180,10 @@ func (p *parser) parseJobs(cell string) (float64, error) {
 // notes says what had to be assumed of the columns and their cells.
 func (p *parser) notes() []string {
 	notes := append(p.describe(p.columns), p.queues.notes()...)
-	if unit := unitIn(p.header[p.time]); unit != 0 && unit != time.Second && p.clocks[0].unit == 1 {
-		notes = append(notes, fmt.Sprintf("The column %.80q is read as seconds, in spite of its name.", p.header[p.time]))
+	name := p.header[p.time]
+	unknown := name != "" && timeColumn(p.header) < 0
+	if unit := unitIn(name); p.clocks[0].unit == 1 && unit != time.Second && (unknown || unit != 0) {
+		notes = append(notes, fmt.Sprintf("The column %.80q is read as seconds. If it has another unit, name it as in time_ms or time_minutes.", name))
 	}
 	if p.durations.assumed {
 		notes = append(notes, fmt.Sprintf("The column %.80q is read as seconds. If it is in milliseconds, name it duration_ms.", p.header[p.duration]))

@@ -12,7 +12,7 @@ const runRows = 1 << 15
 
 func byTime(a, b row) int { return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.line, b.line)) }
 
-// sortRows returns the rows in the order of their times, to be read once. It sorts
+// sortRows returns the rows in the order of their times. It sorts
 // them a run at a time, and merges the runs.
 func sortRows(rows iter.Seq[row], s *scratch) (iter.Seq[row], error) {
 	var tapes []*tape

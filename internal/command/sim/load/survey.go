@@ -92,6 +92,11 @@ func (s *survey) evenlySpaced() bool {
 	return s.grid >= 5*second || float64(s.count) > 0.8*float64((s.last-s.first)/s.grid)
 }
 
+// scattered says whether the times have fractions of a second, and no even step.
+func (s *survey) scattered() bool {
+	return s.grid%second != 0 && float64(s.count) < 0.8*float64((s.last-s.first)/s.grid)
+}
+
 // check refuses times that would be read as something that they are not.
 func (s *survey) check(c *clock) error {
 	// A spreadsheet counts days from 1900, which puts our years there.

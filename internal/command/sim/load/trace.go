@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spillway/spillway/internal/base/human"
 	"github.com/spillway/spillway/internal/base/setting"
 )
 
@@ -103,6 +104,9 @@ func (t Trace) read(file io.Reader, scale float64) (Load, error) {
 		return Load{}, errors.New("a trace needs two rows or more, since a row lasts until the next; end it with a row of 0 jobs")
 	case isLog && t.Rows != RowsJobs && s.evenlySpaced() && slices.ContainsFunc(columns.ignored, table.mayCount):
 		return Load{}, table.errNoJobs(", since the times are evenly spaced as those of counts are; if a row is one job, add --trace.rows=jobs")
+	case !isLog && t.Rows != RowsCounts && s.scattered() && !blank(table.header) && !suggestsCount(table.header[columns.jobs]):
+		return Load{}, fmt.Errorf("the column %.80q may count jobs, but the times are scattered as those of a log are; "+
+			"add --trace.rows=jobs if a row is one job, or else --trace.rows=counts", table.header[columns.jobs])
 	}
 	cal := calendar{first: s.first, last: s.last}
 	if s.dated {
@@ -122,6 +126,10 @@ func (t Trace) read(file io.Reader, scale float64) (Load, error) {
 	}
 
 	notes := append(p.notes(), s.notes(isLog)...)
+	if r.missing > 0 {
+		notes = append(notes, fmt.Sprintf("The file has no rows for %s in all, which is read as time in which no job arrived. "+
+			"If it was an outage, leave it out with --trace.from and --trace.to.", human.Span(r.missing.duration())))
+	}
 	if t.From+t.To+t.Length != "" {
 		if r.jobs == 0 {
 			return Load{}, w.errEmpty()

@@ -26,6 +26,14 @@ func TestTracesAsPeopleSaveThem(t *testing.T) {
 		"an end row":           "time,jobs\n0,120\n60,1450\n120,80\n180,0\n",
 		"an empty end row":     "time,jobs\n0,120\n60,1450\n120,80\n180,\n",
 		"no header":            "100,120\n160,1450\n220,80",
+		"milliseconds":         "time_ms,jobs\n0,120\n60000,1450\n120000,80\n",
+		"minutes":              "Time (min),jobs\n0,120\n1,1450\n2,80\n",
+		"a unit alone":         "minute,jobs\n0,120\n1,1450\n2,80\n",
+		"minutes, and more":    "minute,jobs,host\n0,120,a\n1,1450,a\n2,80,a\n",
+		"seconds of a day":     "time_of_day,jobs\n0,120\n60,1450\n120,80\n",
+		"a unit of any name":   "offset_ms,jobs\n0,120\n60000,1450\n120000,80\n",
+		"Unix times by minute": "minute,jobs\n1709542800,120\n1709542860,1450\n1709542920,80\n",
+		"a step in the name":   "time (1m),jobs\n0,120\n60,1450\n120,80\n",
 		"other columns":        "host,Jobs , TIME\na,120,0\nb,1450,60\n\n,,\nc,80,120,,\n",
 		"titles and comments":  "Load of \"worker\"\nTime range,last day\n\ntime,jobs\n# a note\n0,120\n60,1450\n120,80\n",
 		"classic Mac":          "time,jobs\r0,120\r60,1450\r120,80\r",
@@ -52,6 +60,26 @@ func TestTracesAsPeopleSaveThem(t *testing.T) {
 				t.Errorf("got %d jobs in %s, %v; want %v", len(got), l.Length(), err, want.Spans)
 			}
 		})
+	}
+}
+
+// A GROUP BY leaves out the minutes with no jobs. The burst before them must not be spread over them.
+func TestMissingRowsDoNotFlattenABurst(t *testing.T) {
+	var rows string
+	for minute := range 12 {
+		rows += fmt.Sprintf("%d,600\n", 60*minute)
+	}
+	want, got := read(t, Trace{}, "time,jobs\n"+rows+"720,0\n7200,600\n7260,0\n"), read(t, Trace{}, "time,jobs\n7200,600\n"+rows)
+	if !slices.Equal(jobsOf(got), jobsOf(want)) || got.Length() != want.Length() {
+		t.Errorf("got %d jobs in %s, want %d in %s, at the same times", got.Jobs(), got.Length(), want.Jobs(), want.Length())
+	}
+	if !strings.Contains(got.Note, "no rows for 1 h 48 min") || want.Note != "" {
+		t.Errorf("the note is %q, and with rows of 0 it is %q", got.Note, want.Note)
+	}
+	// Rows with no usual step each last until the next.
+	uneven := Load{Spans: []Span{{time.Minute, 5, 0}, {time.Hour, 90, 0}}}
+	if got := read(t, Trace{}, "time,jobs\n0,5\n60,90\n3600,0\n"); !slices.Equal(jobsOf(got), jobsOf(uneven)) {
+		t.Errorf("uneven rows give %v", jobsOf(got))
 	}
 }
 
@@ -92,6 +120,7 @@ func TestBadTracesNameTheCause(t *testing.T) {
 		"time,queue,a\n0,x,1\n0,y,1\n60,x,1\n":           "add --trace.rows=jobs",
 		"enqueued_at,queue\n(UTC),\n0,a\n":               `line 2: the time "(UTC)"`,
 		"time,queue\n0,\"a\nb\"\n":                       "line 2: the name of the queue",
+		"time,status\n0,200\n1.3,200\n7.1,404\n":         "add --trace.rows=jobs",
 		"enqueued_at,queue\n":                            "no rows",
 		"time,duration\n0,-1\n":                          "line 2: duration: \"-1\" is negative",
 		"time,duration\n0,soon\n":                        "line 2: duration: \"soon\" is not a time such as",
