@@ -35,7 +35,9 @@ type simulation struct {
 	report                      report.Report
 	// given sets each number that has a flag on the command line. It runs after
 	// the target's settings are taken, so that a flag wins.
-	given     []func() error
+	given []func() error
+	// typed holds the flags of those numbers that were on the command line.
+	typed     []string
 	poolFlags []poolFlag
 	web       bool
 	// recommendSet says that recommend is not the default.
@@ -104,8 +106,9 @@ func defineSimulate(cmd *kingpin.CmdClause, p *program) func(context.Context) er
 func number[T any](s *simulation, flag *kingpin.FlagClause, parse func(key, text string) (T, error), into *T) {
 	text := flag.PlaceHolder(fmt.Sprint(*into)).String()
 	s.given = append(s.given, func() (err error) {
-		if *text != "" {
-			*into, err = parse("--"+flag.Model().Name, *text)
+		if name := "--" + flag.Model().Name; *text != "" {
+			*into, err = parse(name, *text)
+			s.typed = append(s.typed, name)
 		}
 		return err
 	})
@@ -122,6 +125,9 @@ func (s *simulation) run(ctx context.Context) error {
 	}
 	if err := s.matchLoad(); err != nil {
 		return err
+	}
+	if s.recommend && len(s.scenarios) == 0 {
+		s.noteDefaults()
 	}
 	if note := r.Loads[0].Note; note != "" {
 		fmt.Fprintln(s.Stderr, note)

@@ -21,6 +21,7 @@ import (
 	"github.com/spillway/spillway/internal/command/sim"
 	"github.com/spillway/spillway/internal/command/sim/load"
 	"github.com/spillway/spillway/internal/command/sim/recorded"
+	"github.com/spillway/spillway/internal/command/sim/world"
 	"github.com/spillway/spillway/internal/service/config"
 	"github.com/spillway/spillway/internal/service/journal"
 )
@@ -56,6 +57,10 @@ func (s *simulation) fromJournal(ctx context.Context) (load.Load, error) {
 		return l, fmt.Errorf("--journal.url: %w", err)
 	}
 	s.report.Notes = append(s.report.Notes, notes...)
+	// The real pools were running when the journal began, whereas the simulated ones start at their minimum.
+	if l.Length() >= time.Hour && !slices.Contains(s.typed, "--warm-up") {
+		o.WarmUp = world.StartUp
+	}
 
 	for _, source := range traffic.Sources {
 		s.traits = append(s.traits, source.Pools...)
@@ -135,10 +140,8 @@ func takeTraits(p *sim.Pool, all []sizing.PoolTraits) {
 
 // noteMissingTraits says which numbers of a pool are mere defaults.
 func (s *simulation) noteMissingTraits() {
-	var all, noSlots, noBoot []string
-	for _, p := range s.report.Options.Pools {
-		all = append(all, p.Name)
-	}
+	var noSlots, noBoot []string
+	all := s.poolNames()
 	for _, name := range all {
 		t := traitsOf(name, s.traits)
 		if t.SlotsPerWorker == 0 && !s.givenFor("--concurrency", name, all) {

@@ -2,6 +2,7 @@ package cli_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"log/slog"
 	"math"
@@ -19,6 +20,7 @@ import (
 	"github.com/spillway/spillway/internal/command/sim/load"
 	"github.com/spillway/spillway/internal/command/sim/world"
 	"github.com/spillway/spillway/internal/service/app"
+	"github.com/spillway/spillway/internal/service/journal"
 	"github.com/spillway/spillway/internal/service/kinds"
 	"github.com/spillway/spillway/internal/testenv"
 )
@@ -143,5 +145,22 @@ func TestSimulateReplaysADryRunsJournal(t *testing.T) {
 	_, err = runSimulate(t, setting.Env{"SPILLWAY_WEBHOOK_TOKEN": "reader"}, "--journal.url="+server.URL)
 	if err == nil || !strings.Contains(err.Error(), "send SPILLWAY_READ_TOKEN") {
 		t.Errorf("without the token: %v", err)
+	}
+}
+
+func TestAJournalsReplayLeavesOutItsColdStart(t *testing.T) {
+	source := journal.SourceTraffic{Name: "jobs"}
+	for at := int64(0); at < time.Hour.Milliseconds(); at += 10_000 {
+		queues := []journal.QueueStep{{Name: "default", Running: 100, Finished: 10, Counted: true}}
+		source.Steps = append(source.Steps, journal.Step{From: at, To: at + 10_000, Reads: 5, Queues: queues})
+	}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_ = json.NewEncoder(w).Encode(journal.Traffic{Sources: []journal.SourceTraffic{source}})
+	}))
+	defer server.Close()
+	for flag, want := range map[string]float64{"--seed=1": 3300, "--warm-up=0s": 3600} {
+		if got := simulateReport(t, nil, "--journal.url="+server.URL, "--policy=webhookdb", flag).Policies[0].Seconds; got != want {
+			t.Errorf("with %s, %g seconds are scored, want %g", flag, got, want)
+		}
 	}
 }

@@ -203,3 +203,33 @@ func (s *simulation) matchLoad() error {
 	}
 	return err
 }
+
+func (s *simulation) poolNames() (all []string) {
+	for _, p := range s.report.Options.Pools {
+		all = append(all, p.Name)
+	}
+	return all
+}
+
+// noteDefaults names the facts about the user's app for which a default stands in, since the costs follow from them.
+func (s *simulation) noteDefaults() {
+	var flags []string
+	all := s.poolNames()
+	for _, flag := range []string{"--concurrency", "--boot", "--price"} {
+		if slices.ContainsFunc(all, func(pool string) bool {
+			known := s.journal.url != "" // noteMissingTraits has named what a journal lacks.
+			if flag == "--price" {
+				known = slices.ContainsFunc(s.targets, func(t config.Target) bool { return t.Name == pool && t.Price != nil })
+			}
+			return !known && !s.givenFor(flag, pool, all)
+		}) {
+			flags = append(flags, flag)
+		}
+	}
+	if s.report.Loads[0].MeanDuration(0) == 0 && !slices.Contains(s.typed, "--job-duration") {
+		flags = append(flags, "--job-duration")
+	}
+	if flags != nil {
+		s.note("The recommendation rests on the defaults of %s. Give your app's own values.", strings.Join(flags, ", "))
+	}
+}

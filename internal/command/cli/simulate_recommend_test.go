@@ -23,7 +23,7 @@ targets:
     policy:
       kind: rate
       max_workers: 12
-      queue_thresholds: {"*: low": 1h30m}
+      queue_thresholds: {"*: low": 1h30m, "$${tenant}": 1m}
       long_job: 10m
       schedules: [{days: [mon], from: "00:00", to: "00:02", min_workers: 3}]
   "007": {queues: [mailers], policy: {kind: step, latency_threshold: 1500ms, max_additional_workers: 4, no_data_workers: 2}}
@@ -116,7 +116,7 @@ func TestALevelOutOfReachSaysWhy(t *testing.T) {
 func TestSettingsThatOnlyStepAcceptsStillGiveResults(t *testing.T) {
 	file := withSecrets(t, "targets: {worker: {policy: {kind: step, queue_thresholds: {default: 0s}}}}")
 	r := simulateReport(t, nil, file, "--trace="+jobTrace(t, time.Minute, map[string]stream{"default": {time.Second, steady(1)}}))
-	if r.Policies[0].Name != "step" || r.Levels != nil || len(r.Notes) != 1 || !strings.Contains(r.Notes[0], "queue_thresholds[default]") {
+	if r.Policies[0].Name != "step" || r.Levels != nil || !strings.Contains(strings.Join(r.Notes, "\n"), "queue_thresholds[default]") {
 		t.Errorf("%+v; notes: %q", r.Levels, r.Notes)
 	}
 }
@@ -127,5 +127,38 @@ func TestTheWinnerIsTheCheapestThatKeepsThePromise(t *testing.T) {
 	slices.SortFunc(kept, func(a, b policyFigures) int { return int(1e6 * (a.Cost - b.Cost)) })
 	if len(kept) == 0 || r.Policies[0].Cost >= kept[0].Cost || r.Winner.Name != kept[0].Name || r.Levels != nil {
 		t.Errorf("%+v has won among %+v", r.Winner, r.Policies)
+	}
+}
+
+func TestARecommendationSaysWhatItRestsOn(t *testing.T) {
+	testenv.Slow(t, "seconds for its ticks")
+	// The load begins far above the minimum, and has no burst.
+	trace := "--trace=" + jobTrace(t, 30*time.Minute, map[string]stream{
+		"default": {time.Second, func(second int) float64 { return 4 + 26*during(second, 0, 400) }},
+		"reports": {time.Second, steady(0.05)},
+	})
+	file := withSecrets(t, `
+poll_interval: 5s
+targets:
+  worker: {queues: [default], price: 0.5, policy: {kind: rate, max_workers: 12}}
+  batch: {queues: [reports], price: 0.5, policy: {kind: rate, max_workers: 2}}
+`)
+	flags := []string{trace, file, "--policy=rate,fixed", "--recommend", "--boot=20s", "--on-time=95%"}
+	r := simulateReport(t, nil, flags...)
+	own := r.Levels[0]
+	if why := strings.Join(own.Why, "\n"); own.Verdict != "reached" || !strings.Contains(why, "--warm-up 5m") || !strings.Contains(why, "batch has only") {
+		t.Errorf("95%% is %s: %s", own.Verdict, why)
+	}
+	// As configured it misses, but with the settings it is cheaper than any constant pool.
+	if r.Policies[0].LateRatio < 0.05 || r.Winner.Name != "rate" || !strings.Contains(r.Winner.Summary, "with the settings below") {
+		t.Errorf("%+v has won, although the settings cost %.2f", r.Winner, own.MonthlyCost)
+	}
+	if len(r.Notes) != 1 || !strings.Contains(r.Notes[0], "defaults of --concurrency.") {
+		t.Errorf("the notes are %q", r.Notes)
+	}
+
+	warm := simulateReport(t, nil, append(flags, "--warm-up=5m", "--concurrency=5")...)
+	if own := warm.Levels[0]; strings.Count(own.Settings, "min_workers: 1\n") != 2 || len(own.Why) != 1 || warm.Notes != nil {
+		t.Errorf("after a warm-up: %q, %q\n%s", own.Why, warm.Notes, own.Settings)
 	}
 }

@@ -53,7 +53,7 @@ func (o Options) Layout(l load.Load) (Layout, error) {
 				return layout, fmt.Errorf("the queue %.80q could be that of %s in the source %s, or of %s in %s: name it as %.80q in the load",
 					name, a.Name, a.Source, b.Name, b.Source, a.Source+"/"+name)
 			}
-			layout.Queues[i] = append(layout.Queues[i], world.Queue{Name: name, InLoad: inLoad, Late: thresholds[i].Of(name)})
+			layout.Queues[i] = append(layout.Queues[i], world.Queue{Name: name, InLoad: inLoad, Late: thresholds[i].Of(name), Estimated: slices.Contains(l.Estimated, inLoad)})
 			join(groupOf, watchers[0], i)
 		}
 	}

@@ -115,8 +115,24 @@ func (p Pool) lateAllowed(run *world.Outcome) float64 {
 	return float64(run.Jobs)*(1-float64(p.OnTime)) + 1e-6
 }
 
-// KeptBy says whether the pool's part of a run kept its promise.
-func (p Pool) KeptBy(run *world.Outcome) bool { return float64(run.Late) <= p.lateAllowed(run) }
+// CountError is the factor by which an estimate of a queue's number of jobs may be too high or too low.
+const CountError = 4
+
+// KeptBy says whether the pool's part of a run kept its promise. Where numbers of jobs are estimates, it takes
+// the worst: more jobs in the queues that miss the promise, and fewer in those that make up for them.
+func (p Pool) KeptBy(run *world.Outcome) bool {
+	excess := p.tooManyLate(run)
+	for _, q := range run.Estimated {
+		own := p.tooManyLate(q)
+		excess += max(own*CountError, own/CountError) - own
+	}
+	return excess <= 0
+}
+
+// InDoubt says whether a run would have kept the promise, if its estimated numbers of jobs were right.
+func (p Pool) InDoubt(run *world.Outcome) bool { return p.tooManyLate(run) <= 0 && !p.KeptBy(run) }
+
+func (p Pool) tooManyLate(run *world.Outcome) float64 { return float64(run.Late) - p.lateAllowed(run) }
 
 func (o Options) world(p Pool, workers int) world.Config {
 	return world.Config{

@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spillway/spillway/internal/base/human"
 	"github.com/spillway/spillway/internal/base/setting"
 	"github.com/spillway/spillway/internal/command/sim/load"
+	"github.com/spillway/spillway/internal/command/sim/world"
 )
 
 // A Verdict says whether settings were found that keep a promise.
@@ -31,7 +33,7 @@ type Level struct {
 	// Promised says that this is what the pools promise now.
 	Promised bool
 	Verdict  Verdict
-	// Why has a sentence for each cause, unless the level is Reached.
+	// Why has a sentence for each cause of a miss, and for each reason to doubt the verdict or the settings.
 	Why []string
 	// Goal is the options with this promise.
 	Goal Options
@@ -92,6 +94,11 @@ func Recommend(ctx context.Context, loads []load.Load, o Options, results []Resu
 	}
 	for _, l := range open {
 		s.conclude(l, causes[l])
+		first, err := s.try(ctx, l.Goal.Pools) // It has been run.
+		if err != nil {
+			return nil, err
+		}
+		l.Why = append(l.Why, s.doubts(l, first.Total)...)
 	}
 	return levels, nil
 }
@@ -128,13 +135,34 @@ func (s *search) tooShort(goal Options, jobs int64, length time.Duration) string
 	for _, p := range goal.Pools {
 		strictest = max(strictest, p.OnTime)
 	}
-	switch needed := int64(math.Round(fewestLate / float64(1-strictest))); {
+	switch needed := jobsToTell(strictest); {
 	case length < shortestLoad:
 		return fmt.Sprintf("It takes at least %s of load to tell, and this is %s.", human.Span(shortestLoad), human.Span(length))
 	case jobs < needed:
 		return fmt.Sprintf("It takes at least %d %s to tell, and the load has %d.", needed, s.jobs(), jobs)
 	}
 	return ""
+}
+
+func jobsToTell(onTime setting.Share) int64 { return int64(math.Round(fewestLate / float64(1-onTime))) }
+
+// doubts takes the run in which only on_time was set for the level.
+func (s *search) doubts(level *Level, first *world.Outcome) (why []string) {
+	var cold []string
+	for i, p := range level.Goal.Pools {
+		run := first.Pools[i]
+		if excess := p.tooManyLate(run); excess > 0 && excess <= float64(run.LateAtStart) {
+			cold = append(cold, p.Name)
+		}
+		if needed := jobsToTell(p.OnTime); level.Verdict == Reached && run.Jobs < needed {
+			why = append(why, fmt.Sprintf("%s has only %d %s, and it takes %d to be sure of that pool.", p.Name, run.Jobs, s.jobs(), needed))
+		}
+	}
+	if cold != nil {
+		why = append(why, fmt.Sprintf("on_time alone would do for %s, but for the first %s, in which a replay grows from min_workers. Run again with --warm-up %.0fm before you change anything else.",
+			strings.Join(cold, ", "), human.Span(world.StartUp), world.StartUp.Minutes()))
+	}
+	return why
 }
 
 // conclude gives a level the best of all attempts.
@@ -153,8 +181,12 @@ func (s *search) conclude(level *Level, causes map[int]string) {
 		default:
 			cause = "no setting that was tried does better"
 		}
+		doubt := ""
+		if level.Goal.Pools[i].InDoubt(run) {
+			doubt = ", but only by estimated numbers of jobs"
+		}
 		level.Verdict = Unreached
-		level.Why = append(level.Why, fmt.Sprintf("%s has %s on time: %s.", run.Name, OnTimeText(run.LateRatio()), cause))
+		level.Why = append(level.Why, fmt.Sprintf("%s has %s on time%s: %s.", run.Name, OnTimeText(run.LateRatio()), doubt, cause))
 	}
 }
 

@@ -36,6 +36,8 @@ type Load struct {
 	Spans []Span
 	// Note says what had to be assumed in reading it, if anything, with a line for each thing.
 	Note string
+	// Estimated names the queues whose work is known, but whose number of jobs is only an estimate.
+	Estimated []string
 
 	queues []queue
 	length time.Duration

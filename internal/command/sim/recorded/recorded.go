@@ -51,6 +51,7 @@ func Load(traffic journal.Traffic, scale float64) (l load.Load, notes []string, 
 		}
 	}
 	l = load.Join("the journal", time.UnixMilli(covered.stretches[0].from).UTC(), spans)
+	l.Estimated = slices.Concat(timedBy[estimated], timedBy[pooled], timedBy[guessed])
 	if l.Jobs() == 0 {
 		return l, nil, fmt.Errorf("the journal saw no job arrive in %s", human.Span(covered.length()))
 	}
@@ -68,10 +69,15 @@ func check(source journal.SourceTraffic) error {
 		return errors.New("has no load in the journal for that time. A dry run's journal begins when its process does, and its first step takes 10 seconds")
 	}
 	var end int64
-	seen := false
+	seen, queues := false, map[string]bool{}
 	for _, s := range source.Steps {
 		if s.From < end || s.To <= s.From || s.Reads < 1 || s.To-source.Steps[0].From > load.MaxLength.Milliseconds() {
 			return errors.New("has steps that are out of order")
+		}
+		for _, q := range s.Queues {
+			if queues[q.Name] = true; len(queues) > load.MaxQueues { // Each takes memory for every step.
+				return fmt.Errorf("has over %d queues, which is the limit; replay a shorter time", load.MaxQueues)
+			}
 		}
 		end = s.To
 		seen = seen || !s.Blind || slices.ContainsFunc(s.Queues, func(q journal.QueueStep) bool { return q.Counted })

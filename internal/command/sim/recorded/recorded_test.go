@@ -6,11 +6,13 @@ import (
 	"log/slog"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/spillway/spillway/exporter"
+	"github.com/spillway/spillway/internal/command/sim"
 	"github.com/spillway/spillway/internal/command/sim/load"
 	"github.com/spillway/spillway/internal/command/sim/recorded"
 	"github.com/spillway/spillway/internal/command/sim/world"
@@ -251,7 +253,12 @@ func TestADeletedBacklogTakesNoLaterJobsWithIt(t *testing.T) {
 
 func TestWhatCannotBeReplayed(t *testing.T) {
 	waiting := journal.QueueStep{Name: "default", Waiting: 5, Growth: 5}
+	var many []journal.QueueStep
+	for i := range load.MaxQueues + 1 {
+		many = append(many, journal.QueueStep{Name: strconv.Itoa(i), Growth: 1})
+	}
 	for want, sources := range map[string][]journal.SourceTraffic{
+		"over 1000 queues":             {{Steps: steps(0, 10, many...)}},
 		"reads no queues":              nil,
 		"has no load in the journal":   {{Name: "a"}},
 		"saw no job arrive in 1 min":   {{Steps: steps(0, 60)}},
@@ -263,5 +270,30 @@ func TestWhatCannotBeReplayed(t *testing.T) {
 		if _, _, err := recorded.Load(journal.Traffic{Sources: sources}, 1); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+// The quick jobs are most of the jobs and little of the work, so one job time for both queues gives too few of them.
+func TestAnEstimatedCountCannotMakeAPromiseSeemKept(t *testing.T) {
+	t.Parallel()
+	truth := load.Join("", start(), map[string][]load.Span{
+		"quick": spans(100*time.Millisecond, phase{20 * minute, 20}, phase{20*minute + 20*second, 400}, phase{40 * minute, 20}),
+		"slow":  spans(second, phase{40 * minute, 20}),
+	})
+	replayed, _ := (&recording{load: truth, workers: 20, poll: 2 * second}).replay(t)
+	run := func(l load.Load, o sim.Options) *world.Outcome {
+		result, err := sim.Run(t.Context(), sim.Fixed, []load.Load{l}, o, func(float64) {})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return result.Total
+	}
+	o := sim.DefaultOptions()
+	o.OnTime, o.LatencyThreshold, o.Target.QueueThresholds = 0.95, 10*minute, map[string]time.Duration{"quick": 2 * second}
+	o.MinWorkers = run(replayed, o).FirstWorkers
+	o.MaxWorkers = o.MinWorkers
+	if really := run(truth, o); !o.Keeps(really) {
+		t.Errorf("the journal's %d quick jobs of %d call for %d workers, with which %.1f%% are late",
+			replayed.Only("quick").Jobs(), truth.Only("quick").Jobs(), o.MinWorkers, 100*really.LateRatio())
 	}
 }

@@ -47,6 +47,9 @@ func (r Report) budgetLines() (lines []string) {
 // notes say what the figures leave out.
 func (r Report) notes() []string {
 	notes := slices.Clone(r.Notes)
+	if slices.ContainsFunc(r.Results[0].Total.Pools, func(p *world.Outcome) bool { return len(p.Estimated) > 0 }) {
+		notes = append(notes, fmt.Sprintf("A promise counts as kept only if it would be with %d times as many or as few jobs in each queue whose number is an estimate.", sim.CountError))
+	}
 	var queues []string
 	for _, q := range r.unwatched() {
 		queues = append(queues, fmt.Sprintf("%s (%d jobs)", printable(q.Name), q.Jobs))
@@ -98,6 +101,8 @@ func (r Report) byPool(results []sim.Result) grid {
 			o, promise, tuning := result.Total.Pools[i], "missed", result.Tunings[i]
 			if p.KeptBy(o) {
 				promise = "kept"
+			} else if p.InDoubt(o) {
+				promise = "in doubt"
 			}
 			if tuning == result.Tuning {
 				tuning = "" // The table of policies has it.
@@ -118,8 +123,12 @@ func (r Report) byQueue(result sim.Result) grid {
 	g := grid{Title: "Each queue, under " + result.Policy + ":", Headings: []string{"Queue", "Pools", "Threshold", "Jobs", "On time", "p95 wait", "Jobs cut off"}}
 	pools := r.poolsByQueue()
 	for _, o := range result.Total.Queues {
+		jobs := fmt.Sprint(o.Jobs)
+		if slices.Contains(r.Loads[0].Estimated, o.Name) {
+			jobs += " (estimate)"
+		}
 		g.Rows = append(g.Rows, []string{
-			printable(o.Name), strings.Join(pools[o.Name], ", "), brief(o.Threshold), fmt.Sprint(o.Jobs), onTime(o), brief(o.Wait(0.95)), fmt.Sprint(o.Interrupted),
+			printable(o.Name), strings.Join(pools[o.Name], ", "), brief(o.Threshold), jobs, onTime(o), brief(o.Wait(0.95)), fmt.Sprint(o.Interrupted),
 		})
 	}
 	return g

@@ -94,7 +94,7 @@ func isText(heading string) bool {
 	return slices.Contains([]string{"Policy", "Pool", "Pools", "Queue", "Promise", "Verdict", "Settings"}, heading)
 }
 
-func isBad(cell string) bool { return cell == "missed" || cell == "out of reach" }
+func isBad(cell string) bool { return cell == "missed" || cell == "in doubt" || cell == "out of reach" }
 
 // withMonths is the table of policies with a column for which a terminal has no room.
 func (r Report) withMonths(of func(sim.Result) *world.Outcome) grid {

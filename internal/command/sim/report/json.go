@@ -99,7 +99,7 @@ func (r Report) JSON(w io.Writer) error {
 	for _, result := range r.Results {
 		out.Policies = append(out.Policies, r.policyJSON(r.Options, result))
 	}
-	if best := r.Options.Winner(r.Results); len(r.Results) > 1 && best.Total.Jobs > 0 {
+	if best := r.best(); len(r.Results) > 1 && best.Total.Jobs > 0 {
 		out.Winner = &winnerJSON{best.Policy, r.Options.Keeps(best.Total), best.Total.MonthlyCost(), r.winner()}
 	}
 	for _, l := range r.Levels {

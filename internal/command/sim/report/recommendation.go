@@ -10,13 +10,28 @@ import (
 	"github.com/spillway/spillway/internal/command/sim"
 )
 
+// recommended marks the run with the settings to paste, where a baseline has its tuning.
+const recommended = "with the settings below"
+
+// best returns the winner among the policies, and the settings to paste.
+func (r Report) best() sim.Result {
+	results := slices.Clone(r.Results)
+	for _, l := range r.Levels {
+		if l.Promised && l.Verdict != sim.TooShort {
+			l.Result.Tuning = recommended
+			results = append(results, l.Result)
+		}
+	}
+	return r.Options.Winner(results)
+}
+
 // winner names the best policy in a sentence, or is empty if only one was run.
 func (r Report) winner() string {
 	if len(r.Results) < 2 {
 		return ""
 	}
 	o := r.Options
-	best := o.Winner(r.Results)
+	best := r.best()
 	name, figures := tuned(best.Policy, best.Tuning), fmt.Sprintf("%s on time for %s a month", onTime(best.Total), money(best.Total.MonthlyCost()))
 	promise, among := "the promise", "policy"
 	if len(o.AllPools()) > 1 {
@@ -33,7 +48,7 @@ func (r Report) winner() string {
 	case !o.Keeps(best.Total):
 		text = fmt.Sprintf("No %s keeps %s. The closest is %s, with %s.", among, promise, name, figures)
 	}
-	if best.Policy == sim.Fixed || best.Policy == sim.HPA || best.Policy == sim.HPABusy {
+	if best.Policy == sim.Fixed || best.Policy == sim.HPA || best.Policy == sim.HPABusy || best.Tuning == recommended {
 		text += " It was tuned in hindsight on this very load, and may do worse on another."
 	}
 	return text
@@ -63,7 +78,7 @@ func (r Report) levels() grid {
 		}
 	}
 	if scored := r.Results[0].Total.Scored; scored < 23*time.Hour {
-		g.Notes = append(g.Notes, fmt.Sprintf("A month is taken to be like these %s. Replay a day or more before you decide.", brief(scored)))
+		g.Notes = append(g.Notes, fmt.Sprintf("The cost of a month is worked out from only %s of load. Replay a day or more before you decide.", brief(scored)))
 	}
 	return g
 }

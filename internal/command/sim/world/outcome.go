@@ -5,6 +5,9 @@ import (
 	"time"
 )
 
+// StartUp is ample time for a pool to grow from its minimum to the load that a run begins with.
+const StartUp = 5 * time.Minute
+
 // An Outcome is what a run came to. Only Length, Actions and Timeline include the warm-up.
 type Outcome struct {
 	// Name is that of the pool or the queue, if the outcome is of one.
@@ -14,6 +17,8 @@ type Outcome struct {
 	// Jobs counts all that arrived. A job is Late if it waited too long for
 	// its first start, or had done so when the run ended.
 	Jobs, Late int64
+	// LateAtStart counts the late jobs that arrived within StartUp.
+	LateAtStart int64
 	// Refused counts the requests to a Web that were. They are late, and have no wait.
 	Refused int64
 	// Interrupted counts the times that a stopping worker gave up a job.
@@ -38,6 +43,8 @@ type Outcome struct {
 	// Pools and Queues divide a total. A pool has the jobs of all the queues that it
 	// serves, so those of a shared queue are in two pools, but in the total once.
 	Pools, Queues []*Outcome
+	// Estimated are those of a pool's queues whose number of jobs is an estimate.
+	Estimated []*Outcome
 
 	waits histogram
 }
@@ -127,6 +134,7 @@ func (o *Outcome) addQueue(q *Outcome) {
 func (o *Outcome) addJobs(other *Outcome) {
 	o.Jobs += other.Jobs
 	o.Late += other.Late
+	o.LateAtStart += other.LateAtStart
 	o.Refused += other.Refused
 	o.Interrupted += other.Interrupted
 	for i, n := range other.waits {
@@ -161,6 +169,7 @@ func (o *Outcome) Append(next *Outcome) {
 	o.addJobs(next)
 	o.addWorkers(next)
 	o.Pools, o.Queues = appendEach(o.Pools, next.Pools), appendEach(o.Queues, next.Queues)
+	o.Estimated = appendEach(o.Estimated, next.Estimated)
 }
 
 func appendEach(parts, next []*Outcome) []*Outcome {

@@ -163,7 +163,9 @@ func (m *Pool) finish(queues []*Outcome) *Outcome {
 	o := m.tally.outcome(m.cfg.Name, m.now, m.cfg.Price)
 	o.FirstWorkers = m.cfg.Workers
 	for _, q := range m.served {
-		o.addQueue(queues[q.index])
+		if o.addQueue(queues[q.index]); q.Estimated {
+			o.Estimated = append(o.Estimated, queues[q.index])
+		}
 	}
 	return o
 }

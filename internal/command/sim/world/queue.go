@@ -20,6 +20,8 @@ type Queue struct {
 	Name, InLoad string
 	// Late is the longest wait that counts as on time. If pools differ, the shortest counts.
 	Late time.Duration
+	// Estimated says that the load's number of jobs is an estimate.
+	Estimated bool
 }
 
 type queue struct {

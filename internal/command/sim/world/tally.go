@@ -18,7 +18,7 @@ const (
 type tally struct {
 	limit, warmUp, sliceLength  time.Duration
 	jobs, late, interrupted     int64
-	refused                     int64
+	refused, lateAtStart        int64
 	workerSeconds, drainSeconds float64
 	changes                     int
 	actions                     []Action
@@ -40,7 +40,7 @@ func newTally(length, limit, warmUp time.Duration) tally {
 func (t *tally) outcome(name string, now time.Duration, price float64) *Outcome {
 	hours, drainHours := t.workerSeconds/3600, t.drainSeconds/3600
 	return &Outcome{
-		Name: name, Length: now, Scored: t.scored(0, now), Jobs: t.jobs, Late: t.late, Refused: t.refused, Interrupted: t.interrupted,
+		Name: name, Length: now, Scored: t.scored(0, now), Jobs: t.jobs, Late: t.late, LateAtStart: t.lateAtStart, Refused: t.refused, Interrupted: t.interrupted,
 		WorkerHours: hours, DrainHours: drainHours, Cost: hours * price, DrainCost: drainHours * price,
 		Changes: t.changes, Actions: t.actions, Timeline: t.timeline, waits: t.waits,
 	}
@@ -69,7 +69,13 @@ func (t *tally) interrupt(at time.Duration) {
 func (t *tally) refuse(at time.Duration) {
 	if at >= t.warmUp {
 		t.refused++
-		t.late++
+		t.countLate(at)
+	}
+}
+
+func (t *tally) countLate(arrived time.Duration) {
+	if t.late++; arrived < StartUp {
+		t.lateAtStart++
 	}
 }
 
@@ -86,7 +92,7 @@ func (t *tally) wait(enqueued, started time.Duration) {
 	}
 	d := started - enqueued
 	if d > t.limit {
-		t.late++
+		t.countLate(enqueued)
 	}
 	bucket := 0
 	if d >= time.Millisecond {
