@@ -66,8 +66,8 @@ func plan(tables map[string]sqlread.Table, alive time.Duration) sqlread.Plan {
 	sql := jobs.SQL
 	live := processes.String() + ` process WHERE kind = 'Worker' AND last_heartbeat_at > ` + sql.Ago(alive)
 	p := sqlread.Plan{
+		Waiting: &sqlread.Waiting{Table: tables[readyTable], Queue: "queue_name", Since: "created_at"},
 		Jobs: []string{
-			`SELECT queue_name, ` + sqlread.Ready + `, created_at FROM ` + tables[readyTable].String(),
 			`SELECT queue_name, ` + sqlread.Overdue + `, ` + sql.Latest("scheduled_at", "created_at") + `
 				FROM ` + tables[scheduledTable].String() + ` WHERE scheduled_at <= ` + sql.Now(),
 			// The jobs of a dead worker stay claimed until a supervisor fails them.

@@ -74,7 +74,8 @@ func open(url string, timeout time.Duration, portable bool) (_ *DB, err error) {
 	case dburl.IsMySQL(url):
 		db.engine, err = openMySQL(url, db.timeout)
 	case dburl.IsSQLite(url):
-		db.engine, err = openSQLite(url)
+		db.engine, err = openSQLite(url, db.timeout)
+		db.timeout = cmp.Or(timeout, maxTimeout) // There is no server to spare, so the read's own timeout governs.
 	case strings.TrimSpace(url) == "":
 		err = errors.New("url is required: " + wantURL)
 	default:
@@ -102,7 +103,7 @@ func within(ctx context.Context, timeout time.Duration) time.Duration {
 }
 
 func timedOut(err error, timeout time.Duration) error {
-	return fmt.Errorf("%w: it had %s, by statement_timeout or the scrape's own timeout; a lock or a large table may hold it up", err, timeout.Round(time.Millisecond))
+	return fmt.Errorf("%w: it had %s, by statement_timeout or read_timeout; a lock or a large table may hold it up", err, timeout.Round(time.Millisecond))
 }
 
 type rowSet interface {

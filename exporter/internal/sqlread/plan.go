@@ -33,6 +33,8 @@ type Plan struct {
 	// Jobs return a row for each job: its queue, its state, and the time at
 	// which it entered that state.
 	Jobs []string
+	// Waiting is for a system that keeps its ready jobs in a table of their own.
+	Waiting *Waiting
 	// Scheduled finds the jobs that are not due yet. It is required.
 	Scheduled Schedule
 	// Queues return the name of a queue, and whether it is paused.
@@ -49,6 +51,23 @@ type Plan struct {
 	Workers string
 	// Pools reads that account, or reports that it cannot.
 	Pools func(account []byte) (pools []Pool, ok bool)
+}
+
+// Waiting is a table in which each row is a ready job.
+type Waiting struct {
+	Table Table
+	// Queue and Since are columns.
+	Queue, Since string
+}
+
+// count is like Dialect.countJobs. An index on the queue groups the rows without a sort.
+func (w Waiting) count(limit string) string {
+	d := w.Table.SQL
+	if !d.sortsToGroup || !w.Table.indexed([]string{w.Queue}) {
+		return d.countJobs(`SELECT `+w.Queue+`, `+Ready+`, `+w.Since+` FROM `+w.Table.String(), limit)
+	}
+	return `SELECT ` + w.Queue + `, ` + Ready + `, count(*), ` + fmt.Sprintf(d.between, `min(`+w.Since+`)`, d.instant) +
+		` FROM ` + w.Table.String() + ` GROUP BY ` + fmt.Sprintf(d.exact, w.Queue) + limit
 }
 
 func (p Plan) dialect() Dialect { return p.Scheduled.Table.SQL }
@@ -75,6 +94,9 @@ func (p Plan) run(ctx context.Context, tx session, names naming, set *queueset.S
 	}
 	if p.DeadLetter != "" {
 		statements = append(statements, statement{d.over(name, p.DeadLetter, `name`, eachName), queues.addDeadLetter})
+	}
+	if p.Waiting != nil {
+		statements = append(statements, statement{p.Waiting.count(limit), queues.addJobs})
 	}
 	for _, query := range p.Jobs {
 		statements = append(statements, statement{d.countJobs(query, limit), queues.addJobs})

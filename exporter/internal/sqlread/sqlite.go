@@ -18,13 +18,17 @@ import (
 
 // sqliteFile is a SQLite database. Each read opens it anew, so one that was replaced
 // or deleted is noticed, and nothing is held between reads.
-type sqliteFile struct{ path string }
+type sqliteFile struct {
+	path string
+	// lockTimeout is the timeout of a read for which writers must wait.
+	lockTimeout time.Duration
+}
 
-func openSQLite(url string) (engine, error) {
+func openSQLite(url string, lockTimeout time.Duration) (engine, error) {
 	path, err := dburl.SQLite(url)
 	// With the usual locks, closing the file for one read would drop the lock of another. Only Linux has these.
 	_, _ = sqlite.OFDLocking(true)
-	return sqliteFile{path}, err
+	return sqliteFile{path, lockTimeout}, err
 }
 
 func (sqliteFile) Close() error { return nil }
@@ -50,6 +54,9 @@ func (f sqliteFile) view(ctx context.Context, timeout time.Duration, read func(s
 			return err
 		}
 		if !before.atRest || try == unlockedTries {
+			if !before.hasLog {
+				timeout = f.lockTimeout
+			}
 			return f.read(ctx, before.path, "mode=ro", timeout, read)
 		}
 		err = f.read(ctx, before.path, "mode=ro&immutable=1", timeout, read)

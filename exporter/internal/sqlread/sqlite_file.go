@@ -15,6 +15,7 @@ type fileState struct {
 	info fs.FileInfo
 	// atRest says that the file alone holds all the data: it has no write-ahead log, and no write is under way.
 	atRest bool
+	hasLog bool
 }
 
 func statFile(path string) (s fileState, err error) {
@@ -31,7 +32,8 @@ func statFile(path string) (s fileState, err error) {
 	}
 	_, logErr := os.Stat(s.path + "-wal")
 	_, journalErr := os.Stat(s.path + "-journal")
-	s.atRest = errors.Is(logErr, fs.ErrNotExist) && errors.Is(journalErr, fs.ErrNotExist)
+	s.hasLog = !errors.Is(logErr, fs.ErrNotExist)
+	s.atRest = !s.hasLog && errors.Is(journalErr, fs.ErrNotExist)
 	return s, nil
 }
 
