@@ -17,9 +17,10 @@ import (
 
 type redisSource struct {
 	*redisread.Conn
-	cfg   Config
-	apps  *appFinder
-	ahead upcoming.Background
+	cfg    Config
+	apps   *appFinder
+	oldest redisread.Oldest
+	ahead  upcoming.Background
 }
 
 func newRedis(cfg Config) (exporter.Source, error) {
@@ -100,7 +101,9 @@ func (s *redisSource) ReadWatched(ctx context.Context, watched *glob.Selector) (
 	}
 	s.ahead.Refresh(ctx, func(ctx context.Context) (upcoming.Result, error) { return s.LookAhead(ctx, schedules(queues)) })
 	snap.Upcoming = s.ahead.List(measured)
-	snap.Queues, err = measured.Sorted()
+	if snap.Queues, err = measured.Sorted(); err == nil {
+		s.oldest.Limit(now, snap.Queues, names...)
+	}
 	return snap, err
 }
 

@@ -220,3 +220,10 @@ func BenchmarkRead(b *testing.B) {
 		})
 	}
 }
+
+// queue:retry pushes a failed job with its first createdAt, and with no attempts.
+func TestARetriedJobIsNoOlderThanTheJobsBeforeIt(t *testing.T) {
+	_, kind := onRedis(t, true)
+	r := testenv.StartRedis(t)
+	kind.Jobs(t, r).RetriedKeepsItsTime(t, kind.Open(t, r.URL, false))
+}

@@ -37,6 +37,7 @@ type source struct {
 	namespace     string
 	pruneInterval time.Duration
 	registry      redisread.Registry
+	oldest        redisread.Oldest
 	ahead         upcoming.Background
 }
 
@@ -154,6 +155,7 @@ func (s *source) snapshot(ix index, crew crew) (snap exporter.Snapshot, err erro
 		snap.Processed, snap.ProcessedKnown = count, true
 	}
 	snap.Queues, err = ix.queues.Sorted()
+	s.oldest.Limit(ix.now, snap.Queues)
 	for i := range snap.Queues {
 		q := &snap.Queues[i]
 		q.Paused = paused

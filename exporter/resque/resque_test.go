@@ -218,3 +218,10 @@ func BenchmarkUpcoming(b *testing.B) {
 		newApp(t, r, false).schedule(queue, n, first, over)
 	})
 }
+
+// A failed job that a person retries is pushed as it was, with its first enqueued_at.
+func TestARetriedJobIsNoOlderThanTheJobsBeforeIt(t *testing.T) {
+	a, src := start(t)
+	a.activeJob = true
+	a.harness().RetriedKeepsItsTime(t, src)
+}
