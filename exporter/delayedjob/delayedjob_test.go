@@ -34,9 +34,7 @@ func TestDelayedJob(t *testing.T) { sqltest.Everywhere(t, kind(t), test) }
 
 func test(t *testing.T, server *sqltest.Server) {
 	server.Contract(t)
-	if server.InPostgres() {
-		t.Run("the binary scales a pool", func(t *testing.T) { server.Scales(t, "kind: delayed_job", `DELETE FROM delayed_jobs`) })
-	}
+	t.Run("the binary scales a pool", func(t *testing.T) { server.Scales(t, "kind: delayed_job", `DELETE FROM delayed_jobs`) })
 
 	server.Run(t, "the real gem", func(t *testing.T, db *sqltest.DB, src exporter.Source) {
 		sqltest.StartClient(t, "ruby", "testdata/client.rb", "work", db.URL)

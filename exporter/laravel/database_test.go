@@ -66,6 +66,7 @@ func TestDatabase(t *testing.T) {
 			db.Exec(`ALTER TABLE jobs RENAME TO "app ""jobs""; --"`)
 			db.Want(open(t, laravel.Config{URL: db.URL, Table: `app "jobs"; --`}), exporter.Queue{Name: "mail", Jobs: 1, Latency: 510 * time.Second})
 		})
+		server.Run(t, "pauses", pausesInDatabase)
 		if server.Engine.String() == "MySQL" {
 			t.Run("the binary scales a pool", func(t *testing.T) { server.Scales(t, "kind: laravel, retry_after: 1h", `DELETE FROM jobs`) })
 		}
@@ -78,6 +79,9 @@ func TestBadSettings(t *testing.T) {
 		"picks the driver":   {URL: "sqs://key:" + sourcetest.Password + "@host"},
 		"retry_after is -1s": {URL: "redis://127.0.0.1", RetryAfter: -time.Second},
 		"are for a database": {URL: "redis://127.0.0.1", Table: "jobs"},
+		"set both":           {URL: "redis://127.0.0.1", CacheURL: "redis://127.0.0.1/1"},
+		"cache_prefix is":    {URL: "redis://127.0.0.1", CacheURL: "mysql://127.0.0.1/db", CachePrefix: new("it's")},
+		"cache_url: want":    {URL: "redis://127.0.0.1", CacheURL: "memcached://key:" + sourcetest.Password + "@127.0.0.1", CachePrefix: new("")},
 		"are for Redis":      {URL: "mysql://127.0.0.1/db", Prefix: new("app_")},
 	} {
 		if _, err := laravel.New(cfg); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), sourcetest.Password) {
@@ -90,9 +94,10 @@ func BenchmarkBacklog(b *testing.B) { sqltest.BenchmarkBacklog(b, inDatabase(b))
 
 func TestOnlyARedisHoldsTheState(t *testing.T) {
 	for url, want := range map[string]string{
-		"rediss://127.0.0.1:1":   "rediss://127.0.0.1:1",
-		"mysql://127.0.0.1:1/db": config.DefaultStateURL,
-		"sqlite3:jobs.db":        config.DefaultStateURL,
+		"rediss://127.0.0.1:1":         "rediss://127.0.0.1:1",
+		"mysql://127.0.0.1:1/db":       config.DefaultStateURL,
+		"tls://127.0.0.1:1?database=2": "rediss://127.0.0.1:1?db=2",
+		"sqlite3:jobs.db":              config.DefaultStateURL,
 	} {
 		cfg, err := config.Parse([]byte(`{sources: {jobs: {kind: laravel, url: "`+url+`"}}, targets: {worker: {}}}`), nil, kinds.Builtin())
 		if err != nil {

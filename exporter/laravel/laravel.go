@@ -34,22 +34,50 @@ type Config struct {
 	Table string `yaml:"table"`
 	// StatementTimeout bounds each query. The default is 5 seconds.
 	StatementTimeout time.Duration `yaml:"statement_timeout"`
+
+	// CacheURL is that of the Redis or database with the application's cache. With it, paused queues are seen.
+	CacheURL string `yaml:"cache_url"`
+	// CachePrefix is all that comes before a key in that cache. It is required with CacheURL.
+	CachePrefix *string `yaml:"cache_prefix"`
+	// Connection is the name under which queue:pause knows these queues. The default is redis or database.
+	Connection string `yaml:"connection"`
 }
 
-var redisScheme = regexp.MustCompile(`(?i)^\s*(rediss?|unix):`)
+const wantURL = "want redis://, rediss://, mysql://, postgres:// or sqlite3:PATH"
+
+var (
+	redisScheme    = regexp.MustCompile(`(?i)^(rediss?|unix):`)
+	databaseOption = regexp.MustCompile(`([?&])database=`)
+)
+
+// usualURL rewrites what only Laravel has in a URL.
+func usualURL(url string) string {
+	url = strings.TrimSpace(url)
+	scheme, rest, _ := strings.Cut(url, ":")
+	if usual := map[string]string{"pgsql": "postgres", "tcp": "redis", "tls": "rediss"}[scheme]; usual != "" {
+		url = usual + ":" + rest
+	}
+	if redisScheme.MatchString(url) {
+		return databaseOption.ReplaceAllString(url, "${1}db=")
+	}
+	return url
+}
 
 // New returns a Source, which is also an io.Closer. It does not connect.
 func New(cfg Config) (exporter.Source, error) {
-	if rest, ok := strings.CutPrefix(strings.TrimSpace(cfg.URL), "pgsql:"); ok { // Laravel's name for PostgreSQL.
-		cfg.URL = "postgres:" + rest
-	}
+	cfg.URL = usualURL(cfg.URL)
+	open, connection := newDatabase, "database"
 	switch {
 	case cfg.RetryAfter != 0 && cfg.RetryAfter < time.Second:
 		return nil, fmt.Errorf("retry_after is %s: want 1s or more", cfg.RetryAfter)
 	case redisScheme.MatchString(cfg.URL):
-		return newRedis(cfg)
-	case sqlread.IsURL(cfg.URL):
-		return newDatabase(cfg)
+		open, connection = newRedis, "redis"
+	case !sqlread.IsURL(cfg.URL):
+		return nil, errors.New("url is required, and picks the driver: " + wantURL)
 	}
-	return nil, errors.New("url is required, and picks the driver: want redis://, rediss://, mysql://, postgres:// or sqlite3:PATH")
+	source, err := open(cfg)
+	if err != nil {
+		return nil, err
+	}
+	return withPauses(source.(driver), cfg, connection)
 }
