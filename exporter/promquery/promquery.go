@@ -65,6 +65,7 @@ type sighting struct {
 	at time.Time
 	// finished adds its throughput up.
 	finished float64
+	counter  counter
 }
 
 // New returns a Source, which is also an io.Closer. It does not connect.
@@ -117,6 +118,8 @@ func (s *source) ReadWatched(ctx context.Context, watched *glob.Selector) (expor
 // results has the values of each query, by queue.
 type results struct {
 	jobs, latency, busy, processed, throughput values
+	// counters is the number of series behind processed.
+	counters float64
 }
 
 func (s *source) ask(ctx context.Context) (r results, err error) {
@@ -126,18 +129,37 @@ func (s *source) ask(ctx context.Context) (r results, err error) {
 	if r.latency, err = s.evaluate(ctx, s.latency); err != nil {
 		return r, err
 	}
-	if r.busy, err = s.evaluate(ctx, s.busy); err != nil {
+	if r.busy, err = s.evaluate(ctx, s.busy); errors.Is(err, errEmpty) {
+		return r, fmt.Errorf("%w%s", err, busyAdvice)
+	} else if err != nil {
 		return r, err
 	}
-	// Counters often have no series until the first job, and a pool can be sized without them.
-	if r.processed, err = s.evaluate(ctx, s.processed); err != nil && !errors.Is(err, errEmpty) {
+	if r.processed, err = s.evaluateOptional(ctx, s.processed); err != nil {
 		return r, err
 	}
-	if r.throughput, err = s.evaluate(ctx, s.throughput); err != nil && !errors.Is(err, errEmpty) {
-		return r, err
+	if len(r.processed) > 0 {
+		counters, err := s.valuesOf(ctx, s.processed.series)
+		if err != nil {
+			return r, fmt.Errorf("processed: count its series: %w", err)
+		}
+		r.counters = counters[unnamedQueue]
 	}
-	return r, nil
+	r.throughput, err = s.evaluateOptional(ctx, s.throughput)
+	return r, err
 }
+
+// evaluateOptional is for a measure without which a pool can be sized. A counter often
+// has no series until the first job, and that of a worker that has gone may linger.
+func (s *source) evaluateOptional(ctx context.Context, q *query) (values, error) {
+	byQueue, err := s.evaluate(ctx, q)
+	if errors.Is(err, errEmpty) || errors.Is(err, errStale) {
+		return nil, nil
+	}
+	return byQueue, err
+}
+
+// busyAdvice is for a pool at zero, which could otherwise never be woken.
+const busyAdvice = "; if only workers report it, add `or 0 * (JOBS)` to the query, where JOBS is that of jobs"
 
 func (s *source) measure(q *exporter.Queue, r results) (err error) {
 	if q.Jobs, err = r.jobs.count(q.Name); err != nil {
@@ -145,7 +167,7 @@ func (s *source) measure(q *exporter.Queue, r results) (err error) {
 	}
 	if s.busy != nil {
 		if q.RunningJobs, err = r.busy.count(q.Name); err != nil {
-			return fmt.Errorf("busy_slots: %w", err)
+			return fmt.Errorf("busy_slots: %w%s", err, busyAdvice)
 		}
 	}
 	if seconds, known := r.latency.of(q.Name); known && seconds < longestLatency {
@@ -153,30 +175,31 @@ func (s *source) measure(q *exporter.Queue, r results) (err error) {
 	} else {
 		q.LatencyUnknown, q.EstimateLatency = s.latency != nil, s.latency == nil
 	}
-	if processed, known := r.processed.of(q.Name); known {
-		q.Processed, q.ProcessedKnown = int64(processed), true
-	}
 	return nil
 }
 
 // longestLatency is ten years. A query that takes a missing time for 0 gives more.
 const longestLatency = 10 * 365 * 24 * 3600
 
-// remember turns throughputs into counters, and adds the queues whose series have gone.
+// remember counts the processed jobs, and adds the queues whose series have gone.
 // Their exporter may be down, and to leave them out would call them empty.
 func (s *source) remember(set *queueset.Set, r results, now time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, name := range set.Names() {
 		last, seen := s.seen[name]
+		q := set.Find(name)
+		if value, known := r.processed.of(name); known {
+			last.counter = last.counter.step(value, r.counters)
+			q.Processed, q.ProcessedKnown = int64(last.counter.total), true
+		}
 		if rate, known := r.throughput.of(name); known {
 			if seen {
 				last.finished += rate * max(now.Sub(last.at).Seconds(), 0)
 			}
-			q := set.Find(name)
 			q.Processed, q.ProcessedKnown = int64(math.Round(last.finished)), true
 		}
-		s.seen[name] = sighting{now, last.finished}
+		s.seen[name] = sighting{now, last.finished, last.counter}
 	}
 	for name, last := range s.seen {
 		switch {

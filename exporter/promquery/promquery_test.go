@@ -141,6 +141,8 @@ func TestPrometheus(t *testing.T) {
 		"stale samples":               staleSamples,
 		"a queue's series goes":       seriesGoes,
 		"throughput and estimates":    throughput,
+		"a worker misses a scrape":    missedScrape,
+		"a pool at zero":              poolAtZero,
 		"too many queues":             tooManyQueues,
 		"a partial result":            partialResult,
 		"a bearer token":              bearerToken,
@@ -217,7 +219,7 @@ func throughput(t *testing.T, s *system) {
 	read := func(src exporter.Source) exporter.Queue { return sourcetest.Read(t, src).Queues[0] }
 	cfg := promquery.Config{URL: s.prometheus.URL, QueueLabel: "job", Jobs: "up * 0 + 3", Processed: "up * 0 + 70"}
 	s.set(t, nil)
-	if got, want := read(open(t, cfg)), (exporter.Queue{Name: "app", Jobs: 3, EstimateLatency: true, Processed: 70, ProcessedKnown: true}); got != want {
+	if got, want := read(open(t, cfg)), (exporter.Queue{Name: "app", Jobs: 3, EstimateLatency: true, ProcessedKnown: true}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 	cfg.Processed = "no_such_metric"
@@ -231,6 +233,43 @@ func throughput(t *testing.T, s *system) {
 	time.Sleep(100 * time.Millisecond)
 	if got := read(src); got.Processed < 100 || got.Processed > time.Since(began).Milliseconds()+1 {
 		t.Errorf("in %s at 1,000 jobs a second, got %+v", time.Since(began), got)
+	}
+}
+
+// A sum of the workers' counters leaps when one of them comes back.
+func missedScrape(t *testing.T, s *system) {
+	s.add("mail", 1, 0, 0)
+	cfg := s.config()
+	cfg.Processed = fmt.Sprintf("sum by (queue) (%s_done)", s.prefix)
+	src, counter := open(t, cfg), s.prefix+`_done{queue="mail",pod=%q}`
+	for _, step := range []struct {
+		a, b string
+		want int64
+	}{{"100", "9000", 0}, {"105", "9000", 5}, {"105", "", 5}, {"105", "9000", 5}, {"105", "9007", 12}, {"0", "9007", 12}, {"2", "9007", 14}} {
+		s.set(t, map[string]string{fmt.Sprintf(counter, "a"): step.a, fmt.Sprintf(counter, "b"): step.b})
+		for range 2 {
+			if got := sourcetest.Queue(sourcetest.Read(t, src), "mail"); got.Processed != step.want || !got.ProcessedKnown {
+				t.Fatalf("at %+v, got %+v", step, got)
+			}
+		}
+	}
+
+	// The counter of a worker that has gone stays for five minutes, if it was pushed.
+	s.set(t, map[string]string{fmt.Sprintf(counter, "c"): fmt.Sprint("5 ", time.Now().Add(-2*time.Minute).UnixMilli())})
+	if got := sourcetest.Queue(sourcetest.Read(t, src), "mail"); got.Jobs != 1 || got.ProcessedKnown {
+		t.Errorf("with a stale counter, got %+v", got)
+	}
+}
+
+// Without a worker, nothing reports running jobs. The error must lead to a query that works.
+func poolAtZero(t *testing.T, s *system) {
+	s.set(t, map[string]string{s.name("jobs", "mail"): "4"})
+	cfg := s.config()
+	cfg.Latency = ""
+	sourcetest.Fails(t, open(t, cfg), "add `or 0 * (JOBS)`")
+	cfg.BusySlots += " or 0 * (" + cfg.Jobs + ")"
+	if got := sourcetest.Queue(sourcetest.Read(t, open(t, cfg)), "mail"); got.Jobs != 4 || got.RunningJobs != 0 {
+		t.Errorf("got %+v", got)
 	}
 }
 

@@ -17,7 +17,10 @@ import (
 // unnamedQueue is the queue of a series that names none.
 const unnamedQueue = "default"
 
-var errEmpty = errors.New("the result is empty, which is not taken for 0")
+var (
+	errEmpty = errors.New("the result is empty, which is not taken for 0")
+	errStale = errors.New("a sample is stale")
+)
 
 // A query is the user's PromQL under one key.
 type query struct {
@@ -25,6 +28,8 @@ type query struct {
 	// ages gives the age of the samples behind each of its selectors. It is empty if there is
 	// none. A result cannot tell: it bears the time of the query, from samples up to five minutes old.
 	ages string
+	// series gives the number of series behind all of them.
+	series string
 }
 
 // newQuery returns nil for no text.
@@ -40,6 +45,7 @@ func newQuery(key, text string) (*query, error) {
 		return nil, fmt.Errorf("%s gives a %s: want an instant vector", key, parser.DocumentedType(t))
 	}
 	var ages []string
+	series := "vector(0)"
 	parser.Inspect(expr, func(node parser.Node, path []parser.Node) error {
 		selector, ok := node.(*parser.VectorSelector)
 		if !ok {
@@ -54,9 +60,10 @@ func newQuery(key, text string) (*query, error) {
 		}
 		present := &parser.VectorSelector{Name: selector.Name, LabelMatchers: selector.LabelMatchers}
 		ages = append(ages, fmt.Sprintf(`label_replace(%s(time() - timestamp(%s)), "selector", "%d", "", "")`, oldestOrNewest, present, len(ages)))
+		series += fmt.Sprintf(" + (count(%s) or vector(0))", present)
 		return nil
 	})
-	return &query{key, text, strings.Join(ages, " or ")}, nil
+	return &query{key, text, strings.Join(ages, " or "), series}, nil
 }
 
 // values are a query's result, by queue.
@@ -124,7 +131,7 @@ func (s *server) checkAges(ctx context.Context, text string) error {
 	}
 	for _, age := range ages {
 		if seconds := float64(age.Value); seconds > s.maxAge.Seconds() {
-			return fmt.Errorf("a sample is stale: it is %s old, and max_age is %s", human.Seconds(seconds), human.Span(s.maxAge))
+			return fmt.Errorf("%w: it is %s old, and max_age is %s", errStale, human.Seconds(seconds), human.Span(s.maxAge))
 		}
 	}
 	return nil
