@@ -159,7 +159,7 @@ func (s *search) doubts(level *Level, first *world.Outcome) (why []string) {
 		}
 	}
 	if cold != nil {
-		why = append(why, fmt.Sprintf("on_time alone would do for %s, but for the first %s, in which a replay grows from min_workers. Run again with --warm-up %.0fm before you change anything else.",
+		why = append(why, fmt.Sprintf("on_time alone is too little for %s only because of the first %s, in which a replay grows from min_workers. Run again with --warm-up %.0fm before you change anything else.",
 			strings.Join(cold, ", "), human.Span(world.StartUp), world.StartUp.Minutes()))
 	}
 	return why
