@@ -1,6 +1,8 @@
 package celery
 
 import (
+	"regexp"
+
 	"github.com/spillway/spillway/exporter/internal/rabbitread"
 	"github.com/spillway/spillway/internal/base/kind"
 	"github.com/spillway/spillway/internal/base/setting"
@@ -14,7 +16,10 @@ func Kind() kind.Source {
 }
 
 func search() kind.Search {
-	s := kind.RedisSearch(`\bcelery\b.*\bworker\b`, "CELERY_BROKER_URL", "BROKER_URL", "CLOUDAMQP_URL", "RABBITMQ_URL")
+	// "worker" must be the subcommand, and not an option's value as in "celery -A worker beat".
+	const option = `-[qC]|--(quiet|no-color|skip-checks)|-\S+=\S+|-\w\S+|(-\w|--[\w-]+)\s+\S+`
+	s := kind.RedisSearch(`\bcelery(\s+(`+option+`))*\s+worker([\s"']|$)`, "CELERY_BROKER_URL", "BROKER_URL", "CLOUDAMQP_URL", "RABBITMQ_URL")
+	s.Scheduler = regexp.MustCompile(`\s(-B|--beat)([\s"']|$)`)
 	inRedis := kind.Schemes("redis", "rediss", "redis+socket")
 	s.Fits = func(url string) bool { return inRedis(url) || rabbitread.IsAMQP(schemeOf(url)) }
 	s.Queues, s.Note = kind.QueueLists("-Q", "--queues"), "Add acks_late: true and longest_task if any task has acks_late."

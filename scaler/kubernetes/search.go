@@ -27,10 +27,15 @@ type workload struct {
 				Containers []struct {
 					Command []string `json:"command"`
 					Args    []string `json:"args"`
+					Ports   []port   `json:"ports"`
 				} `json:"containers"`
 			} `json:"spec"`
 		} `json:"template"`
 	} `json:"spec"`
+}
+
+type port struct {
+	Name string `json:"name"`
 }
 
 // autoscaler is the part of a HorizontalPodAutoscaler that says what it scales.
@@ -70,7 +75,7 @@ func listWorkloads(ctx context.Context, s setting.Section, env setting.Env) ([]k
 			return pools, err
 		}
 		for _, w := range workloads {
-			p := kind.FoundPool{Name: w.Metadata.Name, Workers: w.Spec.Replicas, Command: w.command()}
+			p := kind.FoundPool{Name: w.Metadata.Name, Workers: w.Spec.Replicas, Command: w.command(), HTTPPort: w.hasHTTPPort()}
 			p.Settings = []kind.Setting{kind.Literal("namespace", namespace), kind.Literal(key, p.Name)}
 			if slices.ContainsFunc(autoscalers, func(a autoscaler) bool {
 				return a.Spec.Target.Name == p.Name && strings.EqualFold(a.Spec.Target.Kind, key)
@@ -92,6 +97,15 @@ func (w workload) command() string {
 		words = slices.Concat(words, c.Command, c.Args)
 	}
 	return strings.Join(words, " ")
+}
+
+func (w workload) hasHTTPPort() bool {
+	for _, c := range w.Spec.Template.Spec.Containers {
+		if slices.ContainsFunc(c.Ports, func(p port) bool { return p.Name == "http" || p.Name == "https" || p.Name == "web" }) {
+			return true
+		}
+	}
+	return false
 }
 
 func list[Item any](ctx context.Context, client *rest.RESTClient, group, namespace, resource string) ([]Item, error) {

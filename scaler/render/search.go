@@ -42,8 +42,9 @@ func listWorkers(ctx context.Context, s setting.Section, env setting.Env) ([]kin
 				Command:  details.EnvSpecificDetails.StartCommand + details.EnvSpecificDetails.DockerCommand,
 				Settings: []kind.Setting{kind.Literal("service", found.ID), kind.Variable("token", token.From)},
 			}
+			p.Notes = []string{"Guess: this service belongs to this app. The key reaches those of other apps and environments too."}
 			if details.Autoscaling.Enabled {
-				p.Notes = []string{"Render's own autoscaling is on. Turn it off before you run check."}
+				p.Notes = append(p.Notes, "Render's own autoscaling is on. Turn it off before you run check.")
 			}
 			pools = append(pools, p)
 		}

@@ -41,6 +41,8 @@ type Search struct {
 
 	// Command matches the command line of a worker.
 	Command *regexp.Regexp
+	// Scheduler, if set, matches one that also starts a scheduler, of which only one may run.
+	Scheduler *regexp.Regexp
 	// Queues, if set, returns the queues that the words of such a command line name.
 	Queues func(words []string) []string
 }
@@ -149,8 +151,8 @@ type FoundPool struct {
 	Workers, MaxWorkers int
 	// WorkerNames are those of its present workers, if the Pool's OwnNames cannot tell them.
 	WorkerNames []string
-	// Web says that it answers requests.
-	Web bool
+	// Web says that it answers requests, and HTTPPort only that it has a port named for that.
+	Web, HTTPPort bool
 	// Command is what its workers run, if the platform says. It may hold secrets.
 	Command string
 	// Notes are sentences for the reader of the file.

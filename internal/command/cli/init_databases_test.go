@@ -1,6 +1,7 @@
 package cli_test
 
 import (
+	"context"
 	"database/sql"
 	"net/url"
 	"path/filepath"
@@ -11,18 +12,24 @@ import (
 	"github.com/spillway/spillway/internal/testenv"
 )
 
-func TestInitFromPostgres(t *testing.T) {
-	database := testenv.StartPostgres(t).NewDatabase(t)
+// connect returns a function that runs statements in one session.
+func connect(t *testing.T, database string) func(sql string) {
 	conn, err := pgx.Connect(t.Context(), database)
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer func() { _ = conn.Close(t.Context()) }()
-	exec := func(sql string) {
+	t.Cleanup(func() { _ = conn.Close(context.Background()) })
+	return func(sql string) {
+		t.Helper()
 		if _, err := conn.Exec(t.Context(), sql); err != nil {
 			t.Fatal(err)
 		}
 	}
+}
+
+func TestInitFromPostgres(t *testing.T) {
+	database := testenv.StartPostgres(t).NewDatabase(t)
+	exec := connect(t, database)
 	s := newSite(t, testenv.StartRedis(t), 2)
 	s.env["DATABASE_URL"] = database
 	initialize(t, s.env).want(0, "kind: sidekiq", "its kind is a guess")
@@ -45,6 +52,35 @@ func TestInitFromPostgres(t *testing.T) {
 
 	exec("ALTER ROLE app CONNECTION LIMIT 10")
 	initialize(t, s.env).want(0, "No budget is suggested. DATABASE_URL allows 10 connections", "!budgets:")
+}
+
+func TestInitTellsThePostgresKindsApart(t *testing.T) {
+	server, redis := testenv.StartPostgres(t), testenv.StartRedis(t)
+	// The last two are the columns that a read uses. Those kinds' own tests have the real migrations.
+	for _, c := range []struct{ source, tables, job string }{
+		{`kind: good_job url: "${DATABASE_URL}"`, testenv.ReadFile(t, "exporter/goodjob/testdata/layout.sql"),
+			`INSERT INTO good_jobs (queue_name, created_at, scheduled_at) VALUES ('within_1_hour', localtimestamp, '2020-01-01')`},
+		{`kind: oban url: "${DATABASE_URL}" schema: private`, "CREATE SCHEMA private; SET search_path = private;" + testenv.ReadFile(t, "exporter/oban/testdata/layout.sql"),
+			`INSERT INTO oban_jobs (state, queue, args, inserted_at, scheduled_at) VALUES ('available', 'within_1_hour', '{}', localtimestamp, '2020-01-01')`},
+		{`kind: river url: "${DATABASE_URL}"`,
+			`CREATE TABLE river_job (queue text, state text, priority int, created_at timestamptz, scheduled_at timestamptz, attempted_at timestamptz)`,
+			`INSERT INTO river_job VALUES ('within_1_hour', 'available', 1, now(), now(), NULL)`},
+		{`kind: pg_boss url: "${DATABASE_URL}" schema: boss`, `CREATE SCHEMA boss; CREATE TYPE boss.job_state AS ENUM ('created', 'retry', 'active', 'completed');
+			CREATE TABLE boss.job (name text, state boss.job_state, priority int, data jsonb, created_on timestamptz, start_after timestamptz, started_on timestamptz, expire_seconds int)`,
+			`INSERT INTO boss.job VALUES ('within_1_hour', 'created', 0, '{}', now(), now(), NULL, 900)`},
+	} {
+		s, database := newSite(t, redis, 2), server.NewDatabase(t)
+		s.env["DATABASE_URL"] = database
+		exec := connect(t, database)
+		exec(c.tables)
+		initialize(t, s.env).want(0, "jobs: "+c.source, "shows no queue yet")
+		exec(c.job)
+		w := initialize(t, s.env)
+		w.want(0, "jobs: "+c.source, "within_1_hour: 1h", "!shows no queue yet")
+		w.wantTargets("worker heroku:my-app/worker [*] 1-4")
+		w.check().want(0)
+		exec(`DO $$ BEGIN ASSERT NOT EXISTS (SELECT FROM pg_class WHERE relname LIKE 'spillway%'), 'init or check made a table'; END $$`)
+	}
 }
 
 const delayedJobs = `CREATE TABLE delayed_jobs (id integer, priority integer, queue varchar(99), created_at datetime, run_at datetime, locked_at datetime, failed_at datetime);

@@ -65,6 +65,9 @@ func TestInitOnKubernetes(t *testing.T) {
 		"{metadata: {name: jobs}, spec: {maxReplicas: 5, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: shop-jobs}}}")
 	s.process("shop-jobs-7d4b9c6f58-x2x9k", "default")
 	s.process("shop-jobs-7d4b9c6f58-qq4zt", "default")
+	post("/apis/apps/v1/namespaces/shop/deployments", `{metadata: {name: store}, spec: {replicas: 1, selector: {matchLabels: {a: store}},
+  template: {metadata: {labels: {a: store}}, spec: {containers: [{name: c, image: none, ports: [{name: http, containerPort: 4000}]}]}}}}`)
+	s.process("store-5c8d7b9f46-m4n2p", "default")
 	s.process("indexer-0", "search")
 	s.job("exports")
 
@@ -78,7 +81,7 @@ func TestInitOnKubernetes(t *testing.T) {
 
 	w := initialize(t, s.env)
 	w.wantTargets("shop-jobs kubernetes:shop/shop-jobs [default] 1-4", "shop-jobs-slow kubernetes:shop/shop-jobs-slow [exports] 0-2", "indexer kubernetes:shop/indexer [search] 1-3")
-	w.want(0, "statefulset: indexer", `Not scaled: "shop-web", "sidekiq-exporter", "redis"`, "!"+kubetest.Admin)
+	w.want(0, "statefulset: indexer", `Not scaled: "shop-web", "sidekiq-exporter", "store", "redis"`, "The pool store runs jobs", "!"+kubetest.Admin)
 	if n := strings.Count(w.text, "A HorizontalPodAutoscaler"); n != 1 {
 		t.Errorf("%d targets are said to have an autoscaler, want 1", n)
 	}

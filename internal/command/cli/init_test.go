@@ -138,6 +138,24 @@ func TestInitFindsPools(t *testing.T) {
 		"not a web process that runs jobs": {
 			app:     func(s *site) { workers(s); s.process("web.1", "default") },
 			targets: []string{worker}, says: []string{"The pool web runs jobs"}},
+		"not a web server of another name that runs jobs": {
+			app: func(s *site) {
+				workers(s)
+				s.heroku.AddProcessType("shop", "bundle exec puma -C config/puma.rb", 1)
+				s.process("shop.1", "default")
+			},
+			targets: []string{worker}, says: []string{"The pool shop runs jobs"}},
+		"not a scheduler": {
+			app:     func(s *site) { workers(s); s.heroku.AddProcessType("job_scheduler", "bin/schedule", 0); s.job("old") },
+			targets: []string{worker}, check: `no target watches "old"`},
+		"not the workers of another pool that serves fewer queues": {
+			app: func(s *site) {
+				s.heroku.AddProcessType("mixed", "sidekiq -q default -q mailers", 1)
+				s.process("3f2a", "default")
+				s.process("9c1b", "default")
+				s.process("77e0", "default", "mailers")
+			},
+			targets: []string{worker, "mixed heroku:my-app/mixed [default mailers] 1-3"}},
 		"not another app's": {
 			app:     func(s *site) { workers(s); s.heroku.AddProcessType("other", "sidekiq -q default", 3) },
 			targets: []string{worker}, says: []string{"The pool other looks like workers, but sidekiq lists none"}},
@@ -208,6 +226,18 @@ func TestInitFindsTheJobSystem(t *testing.T) {
 			w.check().want(0)
 		})
 	}
+}
+
+// A second beat would enqueue each periodic task twice.
+func TestInitLeavesCeleryBeatAlone(t *testing.T) {
+	s := newSite(t, testenv.StartRedis(t), 0)
+	s.do("SADD", "_kombu.binding.celery", "celery\x06\x16\x06\x16celery")
+	s.heroku.AddProcessType("tasks", "celery --app=worker -q worker -Q celery", 1)
+	s.heroku.AddProcessType("mail", "celery -A worker.app -b $REDIS_URL worker -B -Q mail", 1)
+	s.heroku.AddProcessType("periodic", "celery -A worker beat", 1)
+	w := initialize(t, s.env, "--pool=worker=other")
+	w.wantTargets("worker heroku:my-app/worker [other] 1-2", "tasks heroku:my-app/tasks [celery] 1-3", "mail heroku:my-app/mail [mail] 1-3")
+	w.want(0, "The command of mail also starts a scheduler", "!The command of tasks")
 }
 
 func TestInitNamesWhatIsWrong(t *testing.T) {

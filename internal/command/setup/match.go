@@ -13,7 +13,10 @@ import (
 
 var (
 	workerName = regexp.MustCompile(`(?i)worker|(^|[-_.])(jobs?|queues?|consumers?)($|[-_.])`)
-	webName    = regexp.MustCompile(`(?i)(^|[-_.])web$`)
+	// helperName is what runs beside workers. A second scheduler would enqueue each job twice.
+	helperName = regexp.MustCompile(`(?i)(^|[-_.])(beat|scheduler|clock|cron|flower|dashboard|exporter|monitor|ui)$`)
+	webName    = regexp.MustCompile(`(?i)(^|[-_.])(web|www|api|frontend)$`)
+	webCommand = regexp.MustCompile(`\b(puma|g?unicorn|uvicorn|daphne|uwsgi|passenger|php-fpm|phx\.server|rails s(erver)?)(\s|$|["'])`)
 )
 
 // matchPools works out which pools run workers, and for which queues. The evidence is, from
@@ -68,6 +71,9 @@ func (m *matching) take(p *pool, queues []string, note string) {
 	if p.source = m.source; len(p.queues) == 0 {
 		p.queues, p.queueNote = queues, note
 	}
+	if search := m.source.Search; search.Scheduler != nil && search.Scheduler.MatchString(p.Command) {
+		m.gap("The command of %s also starts a scheduler, so each added worker would enqueue every periodic job again. Move that to a process of its own before Spillway acts.", p.Name)
+	}
 	m.open = slices.DeleteFunc(m.open, func(other *pool) bool { return other == p })
 }
 
@@ -79,7 +85,11 @@ func (p *pool) owns(w exporter.Worker) bool {
 }
 
 // isWeb marks a pool that must not be sized by its queues, even if it runs jobs too.
-func (p *pool) isWeb() bool { return !p.asked && (p.Web || webName.MatchString(p.Name)) }
+func (m *matching) isWeb(p *pool) bool {
+	// A worker may listen too, for health checks.
+	listens := (p.HTTPPort || webCommand.MatchString(p.Command)) && !m.source.startedBy(p) && !workerName.MatchString(p.Name)
+	return !p.asked && (p.Web || webName.MatchString(p.Name) || listens)
+}
 
 func (m *matching) byNames() {
 	// In a deploy, the workers that stay say what a pool serves.
@@ -91,7 +101,7 @@ func (m *matching) byNames() {
 		own := crew(slices.DeleteFunc(slices.Clone(workers), func(w exporter.Worker) bool { return !p.owns(w) }))
 		switch workers = slices.DeleteFunc(workers, p.owns); {
 		case len(own) == 0:
-		case p.isWeb():
+		case m.isWeb(p):
 			m.gap("The pool %s runs jobs, but seems to answer requests too, so it is left alone. To size it by its queues, add --pool %[1]s.", p.Name)
 		case p.source != nil:
 			p.Notes = append(p.Notes, fmt.Sprintf("It also runs workers of %s, whose jobs do not size it.", m.source.kindName))
@@ -112,11 +122,11 @@ func (src *source) startedBy(p *pool) bool { return src.Search.Starts(p.Command)
 
 // seemsOwn says whether a pool without workers of its name may still be this source's.
 func (m *matching) seemsOwn(p *pool) bool {
-	if p.source != nil || p.isWeb() {
+	if p.source != nil || m.isWeb(p) {
 		return false
 	}
 	anyStarted := slices.ContainsFunc(m.sources, func(src *source) bool { return src.startedBy(p) })
-	if !m.source.startedBy(p) && (anyStarted || m.source != m.sources[0] || !p.asked && !workerName.MatchString(p.Name)) {
+	if !m.source.startedBy(p) && (anyStarted || m.source != m.sources[0] || !p.asked && (!workerName.MatchString(p.Name) || helperName.MatchString(p.Name))) {
 		return false
 	}
 	if !p.asked && p.Workers > 0 && len(m.source.Workers) > 0 && len(m.crews) == 0 {
@@ -128,12 +138,20 @@ func (m *matching) seemsOwn(p *pool) bool {
 
 func (m *matching) byCommands() {
 	m.open = slices.DeleteFunc(slices.Clone(m.pools), func(p *pool) bool { return !m.seemsOwn(p) })
+	var started []*pool
 	for _, p := range slices.Clone(m.open) {
 		if named := m.source.Search.QueuesIn(p.Command); len(p.queues)+len(named) > 0 {
 			m.take(p, named, "Its command names these queues.")
-			watches := p.watcher()
-			m.takeCrews(p, func(c crew) bool { return count(c.queues(), watches) == len(c.queues()) })
+			m.takeCrews(p, func(c crew) bool { return slices.Equal(c.queues(), p.queues) })
+			started = append(started, p)
 		}
+	}
+	// Workers that serve only some of a pool's queues are another pool's, unless this one lacks workers.
+	for _, p := range started {
+		watches := p.watcher()
+		m.takeCrews(p, func(c crew) bool {
+			return (p.provider == "" || crew(p.workers).hosts() < p.Workers) && count(c.queues(), watches) == len(c.queues())
+		})
 	}
 }
 

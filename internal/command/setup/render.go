@@ -179,7 +179,7 @@ func (p *pool) policy() mapping {
 		byQueue.add(queue, timeText(thresholds[queue]))
 	}
 	if len(byQueue) > 0 {
-		policy.add("queue_thresholds", byQueue, "These queues have a time in their names, which applies instead.")
+		policy.add("queue_thresholds", byQueue, "Guess: the time in each of these names is how long that queue's jobs may wait.")
 	}
 	note := []string{"Guess: the bounds are from the present count, which is " + status.Count(p.Workers, "worker") + "."}
 	if p.Workers == 0 {
