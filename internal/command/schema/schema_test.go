@@ -57,6 +57,8 @@ func TestTheSchemaAgreesWithTheLoader(t *testing.T) {
 	// Each wrong file has the place that the schema must point to.
 	for file, place := range map[string]string{
 		"targets: {w: }": "",
+		policy("schedules: [{days: [mon-fri], from: 09:00, to: 17:30, time_zone: UTC, min_workers: 2}]"):                   "",
+		policy("latency_threshold: 10S, long_job: 2 Hours"):                                                                "",
 		target("queues: default, exclude_queues: [1, true], price: 0.5, provider: {}, policy: "):                           "",
 		target(`provider: {kind: log, workers: "${N}"}`):                                                                   "",
 		policy(`min_workers: "${N}", latency_threshold: "${N}s", on_time: "${P:-99%}", long_job: 1h30m, manual_hold: 2.5`): "",
