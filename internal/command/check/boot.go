@@ -12,17 +12,13 @@ import (
 	"github.com/spillway/spillway/internal/service/status"
 )
 
-// farShorter is how many times a threshold must fit into a boot for the default of one
-// worker to be worth a warning. The default threshold and boot time are well within it.
+// farShorter is how many times a threshold must fit into a boot for the step policy, or the default
+// of one worker, to be worth a warning. The default threshold and boot time are well within it.
 const farShorter = 4
 
 // bootTimes compares each target's shortest threshold with the time that a worker takes to boot.
-// The step policy is left out: it adds workers only once jobs are late, and so promises nothing.
 func (c *checker) bootTimes() {
 	for _, p := range c.pools {
-		if p.Policy.Kind != "rate" {
-			continue
-		}
 		var promise status.Promise
 		if i := slices.IndexFunc(c.report.Targets, func(t status.Target) bool { return t.Name == p.Name && t.Promise != nil }); i >= 0 {
 			promise = *c.report.Targets[i].Promise
@@ -40,18 +36,25 @@ func (c *checker) compareWithBoot(p *pool, promise status.Promise) {
 	}
 	shortest := p.shortestThreshold()
 	subject, threshold, takes := "target "+p.Name, "a threshold of "+human.Seconds(shortest.Seconds()), human.Span(boot)+known
-	orRaise := fmt.Sprintf(", or raise the threshold above %s, in %s", human.Span(boot), c.where("targets."+p.Name+".policy", ""))
+	policy := c.where("targets."+p.Name+".policy", "a configuration file")
+	orRaise := fmt.Sprintf(", or raise the threshold above %s, in %s", human.Span(boot), policy)
+	report, shorter := c.note, "no longer"
+	if shortest*farShorter < boot && (p.Policy.Kind == "step" || p.Policy.MinWorkers == 1) {
+		report, shorter = c.warn, "far shorter"
+	}
+	tooShort := fmt.Sprintf("%s is %s than a boot, which takes %s", threshold, shorter, takes)
 	switch {
-	case shortest > boot || p.Policy.MinWorkers == p.Policy.MaxWorkers:
+	case shortest > boot:
+	case p.Policy.Kind == "step": // A higher threshold would only make it begin later.
+		report(subject, fmt.Sprintf("%s, so jobs will have waited %s when the first added worker starts", tooShort, human.Span(shortest+boot)),
+			"use the rate policy, which keeps workers ready, in "+policy+"; or keep the usual count high enough for a burst")
+	case p.Policy.MinWorkers == p.Policy.MaxWorkers:
 	case p.Policy.MinWorkers == 0:
 		c.warn(subject, fmt.Sprintf("%s cannot be met from 0 workers, as a boot takes %s", threshold, takes), "set min_workers to 1"+orRaise)
 	case promise.Limit == "boot_time" && promise.NeedsWorkers != nil && *promise.NeedsWorkers > float64(p.Policy.MinWorkers):
 		c.warn(subject, fmt.Sprintf("%s has not been met in bursts, as a boot takes %s", threshold, takes), fmt.Sprintf("set min_workers to %.0f%s", *promise.NeedsWorkers, orRaise))
-	case p.Policy.MinWorkers == 1 && shortest*farShorter < boot:
-		c.warn(subject, fmt.Sprintf("%s is far shorter than a boot, which takes %s, so a burst that was not foreseen will be late", threshold, takes),
-			"raise min_workers to what a burst needs"+orRaise)
 	default:
-		c.ok(subject, fmt.Sprintf("%s leaves no time for a boot, which takes %s, so workers are kept ready for bursts", threshold, takes))
+		report(subject, tooShort+", so a burst unlike any that Spillway has seen may be late", "raise min_workers to what a burst needs"+orRaise)
 	}
 }
 

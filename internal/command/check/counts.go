@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/spillway/spillway/exporter"
+	"github.com/spillway/spillway/internal/service/app"
 	"github.com/spillway/spillway/internal/service/status"
 	"github.com/spillway/spillway/scaler"
 )
@@ -16,9 +17,15 @@ const settling = 3 * time.Minute
 
 // counts compares each pool's live workers with the count that its provider gives.
 func (c *checker) counts() {
-	for _, p := range c.pools {
-		provider, exists := c.Providers[p.Name]
-		if !exists || provider.Err != nil || p.Provider.Pool.Local { // check starts no local workers.
+	for i, p := range c.pools {
+		provider, counted := c.reading(p)
+		if !counted {
+			continue
+		}
+		if j := slices.IndexFunc(c.pools, func(other *pool) bool { return c.hasWorkersOf(p, other) && c.hasWorkersOf(other, p) }); j >= 0 {
+			if other := c.pools[j]; j > i { // One line for the pair.
+				c.warn("target "+p.Name, fmt.Sprintf("its queues seem to be swapped with those of %s: each pool's count is that of the workers on the other's queues", other.Name), c.exchange(p, other))
+			}
 			continue
 		}
 		subject, count, health := "workers of "+p.Name, provider.Workers, provider.Health
@@ -51,6 +58,22 @@ func (c *checker) counts() {
 			c.warn(subject, text, "unless they are stopping, stop the others, which may belong to another app that shares this job system; or correct worker_names or "+provided)
 		}
 	}
+}
+
+// reading returns the provider's answer, if there is one to compare. check starts no local workers.
+func (c *checker) reading(p *pool) (provider app.ProviderReading, counted bool) {
+	provider, exists := c.Providers[p.Name]
+	return provider, exists && provider.Err == nil && !p.Provider.Pool.Local
+}
+
+// hasWorkersOf says that p got its workers by their queues alone, and that their number fits other's count and not its own.
+func (c *checker) hasWorkersOf(p, other *pool) bool {
+	least, most := p.live(false)
+	fits := func(o *pool) bool {
+		provider, counted := c.reading(o)
+		return counted && least <= provider.Workers && provider.Workers <= most
+	}
+	return p.Source == other.Source && !p.byName && len(p.commanded) == 0 && p.showsItsQueues() && !fits(p) && fits(other)
 }
 
 // live returns how many workers its processes are at least, and at most. Several may share a worker.

@@ -13,6 +13,8 @@ type level string
 
 const (
 	passed level = "ok"
+	// noted is for what may well be as the user wants it, or could not be checked.
+	noted  level = "note"
 	warned level = "warn"
 	failed level = "FAIL"
 	plan   level = "now"
@@ -32,6 +34,7 @@ func (f *Findings) add(l level, subject, text, fix string) {
 }
 
 func (f *Findings) ok(subject, text string)        { f.add(passed, subject, text, "") }
+func (f *Findings) note(subject, text, fix string) { f.add(noted, subject, text, fix) }
 func (f *Findings) warn(subject, text, fix string) { f.add(warned, subject, text, fix) }
 func (f *Findings) fail(subject, text, fix string) { f.add(failed, subject, text, fix) }
 

@@ -3,6 +3,7 @@ package check
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -106,11 +107,18 @@ func (c *checker) findPools() []*pool {
 // queues to the pools that have none. Unlike the exporter it also gives a pool at 0 those
 // of its name, since finding them there is the point.
 func (c *checker) assignWorkers(workers []exporter.Worker, pools []*pool) {
+	// The log provider knows no names, but a dyno or a pod may still have the target's.
+	namedAfter := map[*pool]*regexp.Regexp{}
+	for _, p := range pools {
+		namedAfter[p] = regexp.MustCompile(`^` + regexp.QuoteMeta(p.Name) + `\.\d+$|` + kind.PodsOf(p.Name))
+	}
 	claim := func(p *pool, w exporter.Worker) sizing.Claim {
 		if slices.Contains(c.Providers[p.Name].Listed.WorkerNames, w.Name) {
 			return sizing.Own
 		} else if claims := c.Pools[p.Name].Claims; claims != nil && w.Name != "" {
 			return claims(w.Name, w.PID)
+		} else if p.Provider.LogsOnly && namedAfter[p].MatchString(w.Name) {
+			return sizing.Own
 		}
 		return sizing.Unknown
 	}

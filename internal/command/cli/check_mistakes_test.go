@@ -76,6 +76,11 @@ func TestCheckCatchesCommonMistakes(t *testing.T) {
 		workers(s)
 		s.process("reporter.1", "reports", "default")
 	}
+	unnamed := func(s *site) {
+		s.process("a1", "default", "mailers")
+		s.process("b2", "default", "mailers")
+		s.process("c3", "reports")
+	}
 	with := func(more func(*site)) func(*site) { return func(s *site) { both(s); more(s) } }
 	redis := testenv.StartRedis(t)
 
@@ -87,7 +92,7 @@ func TestCheckCatchesCommonMistakes(t *testing.T) {
 		status           int
 		want             []string
 	}{
-		"all is right":                       {app: both, want: []string{clean}},
+		"all is right":                       {app: both, want: []string{clean, "!nothing shows whose"}},
 		"all but one, by rule":               {worker: "exclude_queues: [reports]", app: both, want: []string{clean}},
 		"a pool at zero":                     {reporterAtZero: true, app: func(s *site) { workers(s); s.job("reports") }, want: []string{clean}},
 		"a queue shared wisely":              {reporter: "queues: [reports, default]", app: sharing, want: []string{clean, `the targets worker, reporter share "default"`}},
@@ -101,6 +106,14 @@ func TestCheckCatchesCommonMistakes(t *testing.T) {
 		"half swapped":         {worker: "queues: [default, reports]", reporter: "queues: [mailers]", app: both, status: 1, want: []string{"are swapped", `"mailers"`}},
 		"swapped with a pool at zero": {worker: rightReport, reporter: rightWorker, reporterAtZero: true, status: 1,
 			app: func(s *site) { workers(s); s.job("reports") }, want: []string{"FAIL target worker its queues are swapped with those of reporter"}},
+		"swapped with a pool at zero that has had no job": {worker: rightReport, reporter: rightWorker, reporterAtZero: true, status: 1,
+			app: workers, want: []string{`it watches "reports", but`}},
+		"swapped, on hosts with other names": {worker: rightReport, reporter: rightWorker, app: unnamed, want: []string{
+			"warn target worker its queues seem to be swapped with those of reporter", "fix: exchange the queues", "1 warning"}},
+		"the queues of a pool that is no target": {reporter: "queues: [exports]", app: with(func(s *site) { s.process("exporter.1", "exports") }), status: 1,
+			want: []string{`FAIL target reporter it watches "exports", but its workers serve only "reports"`, "targets.reporter.queues"}},
+		"one queue of a pool that is no target": {worker: "exclude_queues: [reports]", app: with(func(s *site) { s.process("exporter.1", "exports") }),
+			want: []string{`warn target worker it watches "exports", which only other workers than its own serve`, "targets.worker.exclude_queues", "1 warning"}},
 		"one under the wrong target": {worker: "queues: [default]", reporter: "queues: [reports, mailers]", app: both, want: []string{
 			`warn target reporter it watches "mailers", which only the workers of worker serve`, "from targets.reporter to targets.worker", "1 warning"}},
 
@@ -108,6 +121,10 @@ func TestCheckCatchesCommonMistakes(t *testing.T) {
 			`warn source jobs no target watches "exports" (1 job)`, "fix: start a worker for each", "1 warning"}},
 		"unwatched, but served": {worker: "queues: [default]", app: with(func(s *site) { s.job("mailers") }), want: []string{
 			`no target watches "mailers" (1 job)`, "fix: the workers of worker serve each: add it to targets.worker.queues", "1 warning"}},
+		"unwatched, and only excluded by another": {worker: "exclude_queues: [reports, exports]", want: []string{`no target watches "exports" (1 job)`, "targets.reporter.queues", "1 warning"},
+			app: func(s *site) { workers(s); s.process("reporter.1", "reports", "exports"); s.job("exports") }},
+		"unwatched, and served in time": {worker: "queues: [default]", app: both, want: []string{
+			`note target worker its workers serve "mailers", which no target watches`, "targets.worker.queues", clean}},
 		"unwatched, and empty":    {app: with(func(s *site) { s.do("SADD", "queues", "old") }), want: []string{clean}},
 		"unwatched, and excluded": {worker: rightWorker + `, exclude_queues: ["ex*"]`, app: with(func(s *site) { s.job("exports") }), want: []string{clean}},
 		"unwatched, and paused":   {app: with(func(s *site) { s.job("exports"); s.do("SADD", "paused", "exports") }), want: []string{clean}},
@@ -159,11 +176,7 @@ func TestCheckCatchesCommonMistakes(t *testing.T) {
 			s.do("SADD", "queues", "default", "mailers", "reports")
 			s.heroku.SetDynoStates("starting", "starting")
 		}},
-		"hosts with other names": {want: []string{clean}, app: func(s *site) {
-			s.process("a1", "default", "mailers")
-			s.process("b2", "default", "mailers")
-			s.process("c3", "reports")
-		}},
+		"hosts with other names": {app: unnamed, want: []string{clean, "note source jobs nothing shows whose workers are whose", "worker_names"}},
 
 		"asleep with a short threshold": {reporter: rightReport + asleep + "latency_threshold: 5s}", app: both, want: []string{
 			`warn target reporter a threshold of 5 s cannot be met from 0 workers, as a boot takes 20 s (assumed`, "fix: set min_workers to 1", "1 warning"}},
@@ -174,7 +187,10 @@ func TestCheckCatchesCommonMistakes(t *testing.T) {
 			want: []string{"a threshold of 1 min cannot be met from 0 workers, as a boot takes 1 min 30 s\n"}},
 		"asleep with a quick boot": {reporter: rightReport + asleep + "latency_threshold: 5s}", app: both, flags: []string{"--boot-time", "2s"}, want: []string{clean}},
 		"awake with a short threshold": {reporter: rightReport + ", policy: {kind: rate, max_workers: 3}", app: both,
-			want: []string{clean, "so workers are kept ready"}},
+			want: []string{clean, "note target reporter a threshold of 10 s is no longer than a boot", "fix: raise min_workers"}},
+		"steps with a short threshold": {app: both, want: []string{clean, "note target worker a threshold of 10 s is no longer than a boot"}},
+		"steps with a far shorter threshold": {reporter: rightReport + ", policy: {latency_threshold: 1s}", app: both,
+			want: []string{"warn target reporter a threshold of 1 s is far shorter than a boot", "fix: use the rate policy", "1 warning"}},
 		"awake with a far shorter threshold": {reporter: rightReport + ", policy: {kind: rate, max_workers: 3, latency_threshold: 1s}", app: both,
 			want: []string{"a threshold of 1 s is far shorter than a boot", "fix: raise min_workers", "1 warning"}},
 	} {
@@ -205,4 +221,29 @@ sources: {jobs: {kind: celery, url: "${REDIS_URL}"}}
 targets: {fast: {provider: {kind: heroku}, queues: [%s]}, slow: {provider: {kind: heroku}, queues: [%s]}}`
 	s.check(fmt.Sprintf(file, "celery, mail", "reports")).want(0, "!swapped", "!only the workers of")
 	s.check(fmt.Sprintf(file, "reports", "celery, mail")).want(1, "FAIL target fast its queues are swapped with those of slow", "1 failure")
+}
+
+func TestCheckFindsASwapWhereDecisionsAreOnlyLogged(t *testing.T) {
+	s := newSite(t, testenv.StartRedis(t), 0)
+	s.process("worker.1", "default")
+	s.process("reporter-7d4b9c6f58-x2x9k", "reports")
+	const file = `
+sources: {jobs: {kind: sidekiq}}
+targets: {worker: {provider: {kind: log}, queues: [%s]}, reporter: {provider: {kind: log}, queues: [%s]}}`
+	s.check(fmt.Sprintf(file, "default", "reports")).want(0, "0 failures, 0 warnings")
+	s.check(fmt.Sprintf(file, "reports", "default")).want(1, "FAIL target worker its queues are swapped with those of reporter", "1 failure")
+}
+
+func TestCheckFailsThreePoolsWhoseQueuesAreRotated(t *testing.T) {
+	s := newSite(t, testenv.StartRedis(t), 0)
+	for _, name := range []string{"a", "b", "c"} {
+		s.heroku.AddProcessType(name, "bin/jobs", 1)
+		s.process(name+".1", "for_"+name)
+	}
+	s.check(`
+sources: {jobs: {kind: sidekiq}}
+targets:
+  a: {provider: {kind: heroku}, queues: [for_b]}
+  b: {provider: {kind: heroku}, queues: [for_c]}
+  c: {provider: {kind: heroku}, queues: [for_a]}`).want(1, `FAIL target a it watches "for_b", but its workers serve only "for_a"`, "3 failures, 0 warnings")
 }
