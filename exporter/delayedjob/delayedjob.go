@@ -23,7 +23,7 @@ type Config struct {
 	MaxRunTime time.Duration `yaml:"max_run_time"`
 	// TimeZone is for an application that stores local times. The default is UTC.
 	TimeZone string `yaml:"time_zone"`
-	// StatementTimeout bounds each query. The default is 5 seconds.
+	// StatementTimeout bounds each query. The default is 5 seconds or, for most reads of SQLite, none.
 	StatementTimeout time.Duration `yaml:"statement_timeout"`
 }
 

@@ -32,7 +32,7 @@ type Config struct {
 	Schema string `yaml:"schema"`
 	// Table holds the jobs. The default is jobs.
 	Table string `yaml:"table"`
-	// StatementTimeout bounds each query. The default is 5 seconds.
+	// StatementTimeout bounds each query. The default is 5 seconds or, for most reads of SQLite, none.
 	StatementTimeout time.Duration `yaml:"statement_timeout"`
 
 	// CacheURL is that of the Redis or database with the application's cache. With it, paused queues are seen.

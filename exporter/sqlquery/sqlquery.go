@@ -21,7 +21,7 @@ type Config struct {
 	// overdue, running_jobs, longest_running, paused, upcoming_jobs, upcoming_in
 	// and upcoming_over.
 	Query string `yaml:"query"`
-	// StatementTimeout bounds each query. The default is 5 seconds.
+	// StatementTimeout bounds each query. The default is 5 seconds or, for most reads of SQLite, none.
 	StatementTimeout time.Duration `yaml:"statement_timeout"`
 }
 
