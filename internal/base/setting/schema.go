@@ -3,7 +3,9 @@ package setting
 import (
 	"encoding/json"
 	"reflect"
+	"regexp"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -54,6 +56,13 @@ const (
 	unitPattern   = `(ns|us|µs|ms|s|m|h|d|w|y|secs?|seconds?|mins?|minutes?|hours?|days?)`
 )
 
+// inAnyCase makes a pattern of words ignore letter case. Editors match with JavaScript, which has no (?i).
+func inAnyCase(words string) string {
+	return regexp.MustCompile(`[a-z]`).ReplaceAllStringFunc(words, func(letter string) string {
+		return "[" + letter + strings.ToUpper(letter) + "]"
+	})
+}
+
 // scalarOf takes a value of that JSON type, a text that Decode reads as one, or a text with a variable.
 func scalarOf(jsonType, pattern string) *Schema {
 	return &Schema{Type: []string{jsonType, "string", "null"}, Pattern: hasVariable + `|^\s*(` + pattern + `)?\s*$`}
@@ -72,7 +81,7 @@ func schemaOf(t reflect.Type, describe Describer, within []reflect.Type) *Schema
 	zero := reflect.Zero(t)
 	switch {
 	case isDuration(t):
-		s := scalarOf("number", `\+?([\d.]+\s*`+unitPattern+`\s*)+|\+?[\d.]+([eE][+-]?\d+)?`)
+		s := scalarOf("number", `\+?([\d.]+\s*`+inAnyCase(unitPattern)+`\s*)+|\+?[\d.]+([eE][+-]?\d+)?`)
 		s.Minimum = new(0)
 		return s
 	case t == reflect.TypeFor[Share]():
@@ -87,7 +96,7 @@ func schemaOf(t reflect.Type, describe Describer, within []reflect.Type) *Schema
 	within = append(slices.Clone(within), t)
 	switch t.Kind() {
 	case reflect.Bool:
-		s := scalarOf("boolean", `true|True|TRUE|false|False|FALSE|yes|Yes|YES|no|No|NO|on|On|ON|off|Off|OFF|[tTfFyYnN01]`)
+		s := scalarOf("boolean", inAnyCase(`true|false|yes|no|on|off|t|f|y|n|0|1`))
 		s.Type = append(s.Type, "integer")
 		return s
 	case reflect.Struct:
