@@ -2,6 +2,7 @@ package compose_test
 
 import (
 	"fmt"
+	"go/version"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -39,9 +40,10 @@ func TestServicesArePinnedLocalAndComplete(t *testing.T) {
 
 // The Go image does not fetch a newer toolchain by itself.
 func TestImageHasTheModulesGo(t *testing.T) {
-	version := regexp.MustCompile(`(?m)^go (\S+)`).FindStringSubmatch(testenv.ReadFile(t, "go.mod"))[1]
-	if !strings.Contains(testenv.ReadFile(t, "Dockerfile"), " golang:"+version+"-") {
-		t.Errorf("the Dockerfile does not build with Go %s", version)
+	needed := regexp.MustCompile(`(?m)^go (\S+)`).FindStringSubmatch(testenv.ReadFile(t, "go.mod"))[1]
+	image := regexp.MustCompile(` golang:([\d.]+)-`).FindStringSubmatch(testenv.ReadFile(t, "Dockerfile"))[1]
+	if version.Compare("go"+image, "go"+needed) < 0 {
+		t.Errorf("the Dockerfile builds with Go %s, and go.mod asks for %s", image, needed)
 	}
 }
 
