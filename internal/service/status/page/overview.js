@@ -18,7 +18,7 @@ function showHeader() {
   else if (report.mode === "active" && report.targets.some((t) => t.health === "unknown")) showOverall("idle", "Lateness not known here");
   else if (report.mode === "active" && report.targets.some((t) => t.pool !== "log")) showOverall("ok", "All is well");
   else showOverall("idle", "Not scaling");
-  const about = [report.version, report.evaluator && `${report.evaluator} evaluator`, clock(Date.parse(report.at))];
+  const about = [report.version !== "unknown" && report.version, report.evaluator && `${report.evaluator} evaluator`, clock(Date.parse(report.at))];
   show(byId("about"), el("span", {}, `${about.filter(Boolean).join(" · ")} · `), age(report.at));
 }
 
