@@ -5,7 +5,7 @@
 //
 //	go test -tags calibrate -v ./test/calibrate
 //
-// With -trace it replays that file instead, in real time.
+// With -replay FILE it replays that file instead, in real time.
 package calibrate
 
 import (
@@ -44,7 +44,8 @@ const trace = `time,jobs
 360,0
 `
 
-var traceFile = flag.String("trace", "", "a trace that needs at most 10 workers, in place of the built-in one")
+// It cannot be called -trace: "go test" has a flag of that name, and would overwrite the file.
+var traceFile = flag.String("replay", "", "a trace that needs at most 10 workers, in place of the built-in one")
 
 func TestSimulatorAgreesWithSidekiq(t *testing.T) {
 	text := trace
