@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"strings"
@@ -62,6 +63,8 @@ func Start(t testing.TB) *Broker {
 		return strings.Contains(process.Output(), "Server startup complete")
 	})
 	process.WaitListening(t, b.AMQP)
+	// The cases share this user. The broker refuses one of two calls that add it at once.
+	b.call(t, http.MethodPut, "users/spillway", fmt.Sprintf(`{"password":%q,"tags":"monitoring"}`, sourcetest.Password))
 	return b
 }
 

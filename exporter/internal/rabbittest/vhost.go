@@ -33,7 +33,6 @@ func (b *Broker) VHost(t testing.TB) *VHost {
 	v.URL, v.ReaderURL = "amqp://guest:guest@"+b.AMQP+"/"+v.Path, "amqp://spillway:"+sourcetest.Password+"@"+b.AMQP+"/"+v.Path
 	v.Do(http.MethodPut, "vhosts/"+v.Path, "")
 	t.Cleanup(func() { v.Do(http.MethodDelete, "vhosts/"+v.Path, "") })
-	v.Do(http.MethodPut, "users/spillway", fmt.Sprintf(`{"password":%q,"tags":"monitoring"}`, sourcetest.Password))
 	v.Do(http.MethodPut, "permissions/"+v.Path+"/spillway", `{"configure":"^$","write":"^$","read":"^$"}`)
 	return v
 }
@@ -41,20 +40,25 @@ func (b *Broker) VHost(t testing.TB) *VHost {
 // Do calls the management API as its administrator, which must work.
 func (v *VHost) Do(method, path, body string) string {
 	v.t.Helper()
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(v.t.Context()), time.Minute)
+	return v.call(v.t, method, path, body)
+}
+
+func (b *Broker) call(t testing.TB, method, path, body string) string {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), time.Minute)
 	defer cancel()
-	req, err := http.NewRequestWithContext(ctx, method, "http://guest:guest@"+v.API+"/api/"+path, strings.NewReader(body))
+	req, err := http.NewRequestWithContext(ctx, method, "http://guest:guest@"+b.API+"/api/"+path, strings.NewReader(body))
 	if err != nil {
-		v.t.Fatal(err)
+		t.Fatal(err)
 	}
 	resp, err := http.DefaultClient.Do(req)
 	if err != nil {
-		v.t.Fatal(err)
+		t.Fatal(err)
 	}
 	defer func() { _ = resp.Body.Close() }()
 	reply, err := io.ReadAll(resp.Body)
 	if err != nil || resp.StatusCode >= http.StatusMultipleChoices {
-		v.t.Fatalf("%s %s: %s %s %v", method, path, resp.Status, reply, err)
+		t.Fatalf("%s %s: %s %s %v", method, path, resp.Status, reply, err)
 	}
 	return string(reply)
 }
