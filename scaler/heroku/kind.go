@@ -40,7 +40,7 @@ func describePool(s setting.Section) kind.Pool {
 		HealthLimit: kind.RateLimit{Scope: "heroku", Interval: 8 * time.Second},
 	}
 	if pathSafe.MatchString(formation) && !formationID.MatchString(formation) {
-		p.OwnNames, p.PlatformNames = regexp.MustCompile(`^`+formation+`\.\d+$|`+kind.PodsOf(formation)), dynoName
+		p.OwnNames, p.PlatformNames = kind.DynosOrPodsOf(formation), dynoName
 	}
 	return p
 }

@@ -16,3 +16,8 @@ func PodsOf(deployment string) string {
 	}
 	return `^` + regexp.QuoteMeta(prefix[:min(len(prefix), longestPrefix)]) + `[a-z0-9]{0,10}-?[a-z0-9]{5}$`
 }
+
+// DynosOrPodsOf matches the names of one pool's workers, as in "worker.3" or as a Deployment's pods.
+func DynosOrPodsOf(pool string) *regexp.Regexp {
+	return regexp.MustCompile(`^` + regexp.QuoteMeta(pool) + `\.\d+$|` + PodsOf(pool))
+}

@@ -110,7 +110,7 @@ func (c *checker) assignWorkers(workers []exporter.Worker, pools []*pool) {
 	// The log provider knows no names, but a dyno or a pod may still have the target's.
 	namedAfter := map[*pool]*regexp.Regexp{}
 	for _, p := range pools {
-		namedAfter[p] = regexp.MustCompile(`^` + regexp.QuoteMeta(p.Name) + `\.\d+$|` + kind.PodsOf(p.Name))
+		namedAfter[p] = kind.DynosOrPodsOf(p.Name)
 	}
 	claim := func(p *pool, w exporter.Worker) sizing.Claim {
 		if slices.Contains(c.Providers[p.Name].Listed.WorkerNames, w.Name) {
