@@ -27,15 +27,16 @@ import (
 func Rehearsal(r app.Rehearsal, file string, bootTime time.Duration) Findings {
 	c := &checker{Rehearsal: r, report: r.Report(), file: file, bootTime: bootTime}
 	c.pools = c.findPools()
+	withCommands := c.withCommands()
 	c.configuration()
 	c.sources()
 	c.state()
 	c.providers()
 	c.receivers()
 	c.queues()
-	c.misplacedQueues()
+	c.misplacedQueues(withCommands)
 	c.sharedQueues()
-	c.unwatchedQueues()
+	c.unwatchedQueues(withCommands)
 	c.counts()
 	c.bootTimes()
 	c.drains()

@@ -10,8 +10,7 @@ import (
 )
 
 // misplacedQueues finds queues that are listed under one target, but served by other workers than its own.
-func (c *checker) misplacedQueues() {
-	all := c.withCommands()
+func (c *checker) misplacedQueues(all []*pool) {
 	for _, source := range c.Config.Sources {
 		pools := ofSource(all, source.Name)
 		for _, p := range pools {

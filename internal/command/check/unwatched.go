@@ -9,8 +9,7 @@ import (
 )
 
 // unwatchedQueues warns of jobs for which no pool would grow. A source without targets is only measured.
-func (c *checker) unwatchedQueues() {
-	all := c.withCommands()
+func (c *checker) unwatchedQueues(all []*pool) {
 	for _, source := range c.Config.Sources {
 		if pools := ofSource(all, source.Name); len(pools) > 0 {
 			c.unwatchedIn(source.Name, pools)
