@@ -116,6 +116,14 @@ func (b *browser) eval(expression string) string {
 	return reply.Result.Value + reply.Result.Description
 }
 
+// do runs a JavaScript expression for its effect, and ends the test if that throws.
+func (b *browser) do(expression string) {
+	b.t.Helper()
+	if thrown := b.eval("(" + expression + `, "")`); thrown != "" {
+		b.t.Fatalf("%s: %s", expression, thrown)
+	}
+}
+
 func (b *browser) await(expression, want string) {
 	b.t.Helper()
 	for deadline := time.Now().Add(time.Minute); b.eval(expression) != want; time.Sleep(50 * time.Millisecond) {
@@ -136,7 +144,7 @@ func (b *browser) open(url string, width, height int, scheme string) {
 	b.t.Helper()
 	b.call("Emulation.setDeviceMetricsOverride", fmt.Sprintf(`{"width": %d, "height": %d, "deviceScaleFactor": 1, "mobile": %t}`, width, height, width < 600))
 	b.call("Emulation.setEmulatedMedia", `{"features": [{"name": "prefers-color-scheme", "value": `+quoted(scheme)+`}]}`)
-	b.eval("window.isOld = true")
+	b.do("window.isOld = true")
 	b.call("Page.navigate", `{"url": `+quoted(url)+`}`)
 	b.await("!window.isOld && "+element("#about")+"?.innerText.length > 0", "true")
 }
@@ -165,6 +173,13 @@ func (b *browser) click(selector string) {
 	b.t.Fatalf("no click lands on %s", selector)
 }
 
+// focus gives an element the focus, once the page has drawn it.
+func (b *browser) focus(selector string) {
+	b.t.Helper()
+	b.await(element(selector)+"?.checkVisibility()", "true")
+	b.do(element(selector) + ".focus()")
+}
+
 // press presses a key that types nothing, such as Tab.
 func (b *browser) press(key string, code int) {
 	b.t.Helper()
@@ -177,7 +192,7 @@ func (b *browser) press(key string, code int) {
 func (b *browser) fill(selector, text string) {
 	b.t.Helper()
 	b.click(selector)
-	b.eval(element(selector) + ".select()")
+	b.do(element(selector) + ".select()")
 	b.call("Input.insertText", `{"text": `+quoted(text)+`}`)
 }
 

@@ -63,7 +63,7 @@ func TestPageShowsTheJournal(t *testing.T) {
 	t.Cleanup(server.Close)
 	b := startBrowser(t)
 	choose := func(period string) {
-		b.eval(`((s) => { s.value = "` + period + `"; s.dispatchEvent(new Event("change")) })(` + element("#period") + `)`)
+		b.do(`((s) => { s.value = "` + period + `"; s.dispatchEvent(new Event("change")) })(` + element("#period") + `)`)
 	}
 	const lines = `document.querySelectorAll('` + card + `.workers .line').length`
 
@@ -80,7 +80,7 @@ func TestPageShowsTheJournal(t *testing.T) {
 	b.click("#report summary")
 	b.await(`[...document.querySelectorAll("#report tbody th")].map((th) => th.firstChild.data)`, "pool-0,pool-1")
 	b.await(element("#report tbody td:nth-of-type(2)")+".innerText === "+figure("Cost")+" && parseInt("+figure("Cost")+") > 3", "true")
-	b.eval("scrollTo(0, 0)")
+	b.do("scrollTo(0, 0)")
 	b.screenshot("day")
 
 	choose("7d")

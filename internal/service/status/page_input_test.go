@@ -62,7 +62,7 @@ func TestPageKeepsTheFocus(t *testing.T) {
 	b := startBrowser(t)
 	b.open(server.URL, 1100, 700, "light")
 	b.await(element(`[data-target="pool-2"] button`)+"?.innerText", "Pause")
-	b.eval(element(`[data-target="pool-2"] summary`) + ".focus()")
+	b.focus(`[data-target="pool-2"] summary`)
 	for i := 0; i < 10 && b.eval(focus) != "pool-2 button"; i++ {
 		b.press("Tab", 9)
 	}
@@ -72,7 +72,7 @@ func TestPageKeepsTheFocus(t *testing.T) {
 	b.await(focus, "pool-2 button")
 
 	// The list of events takes the focus too, and changes under it.
-	b.eval(element(`[data-target="pool-2"] .events ol`) + ".focus()")
+	b.focus(`[data-target="pool-2"] .events ol`)
 	w.post("/api/v1/targets/pool-2/resume", "")
 	w.post("/api/v1/targets/pool-1/pause", "")
 	b.await(shownCards, "pool-1,pool-0,pool-2")
@@ -101,7 +101,7 @@ func TestPageOpensAFreshDialog(t *testing.T) {
 	// abandon sends a pause of pool-0, and opens the dialog of pool-1 before the reply comes.
 	abandon := func(token string) {
 		b.click(`[data-target="pool-0"] footer button`)
-		b.eval(element("#ask-for") + `.value = "8h"`)
+		b.do(element("#ask-for") + `.value = "8h"`)
 		b.fill("#ask-token", token)
 		b.click("#ask-submit")
 		b.click("#ask-cancel")

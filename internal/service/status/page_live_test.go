@@ -101,12 +101,12 @@ func TestPageTurnsStaleWhenSpillwayFreezesOrEnds(t *testing.T) {
 	b.open("http://"+addr, 1000, 600, "light")
 	b.await(element("#banners")+".innerText", "") // The log provider was chosen, and gets no warning.
 	b.click(`[data-target="pool-9"] summary`)
-	b.eval("scrollTo(0, document.body.scrollHeight)")
+	b.do("scrollTo(0, document.body.scrollHeight)")
 	const greyed = `scrollY > 500 && getComputedStyle(document.querySelector("main")).filter`
 	b.await(greyed, "none")
 
 	// The page's own clock says how soon it noticed, so a slow test machine cannot fail this.
-	b.eval(`new MutationObserver(() => { window.firstAge = document.body.matches(".stale") ? window.firstAge || ` +
+	b.do(`new MutationObserver(() => { window.firstAge = document.body.matches(".stale") ? window.firstAge || ` +
 		element("#offline .age") + `?.textContent : "" }).observe(document.body, {attributes: true})`)
 	spillway.Signal(syscall.SIGSTOP)
 	b.awaitText("#overall", "Not live")
