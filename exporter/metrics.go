@@ -10,7 +10,7 @@ import (
 )
 
 type families struct {
-	up, slow, readDuration, processed metric.Family
+	up, slow, upcomingFailing, readDuration, processed metric.Family
 
 	queue struct {
 		latency, jobs, overdueJobs, overdue, paused, processes, estimated metric.Family
@@ -28,6 +28,7 @@ func newFamilies() families {
 	var f families
 	f.up = metric.Gauge("spillway_source_up", "Whether the last read of the source worked.", "source")
 	f.slow = metric.Gauge("spillway_source_slow", "Whether a read takes longer than its caller can wait, so that an earlier one is published.", "source")
+	f.upcomingFailing = metric.Gauge("spillway_source_upcoming_failing", "1 while the source's upcoming jobs cannot be counted.", "source")
 	f.readDuration = metric.Gauge("spillway_source_read_duration_seconds", "How long the last read took.", "source")
 	f.processed = metric.Counter("spillway_source_processed_jobs_total", "Jobs run, by the source's own counter.", "source")
 
@@ -85,6 +86,9 @@ func (r *reading) Collect(ch chan<- prometheus.Metric) {
 			continue
 		}
 		ch <- r.slow.Of(metric.Bool(res.slow), res.source)
+		if res.snapshot.UpcomingErr != nil {
+			ch <- r.upcomingFailing.Of(1, res.source)
+		}
 		if res.snapshot.ProcessedKnown {
 			ch <- r.processed.Of(float64(res.snapshot.Processed), res.source)
 		}

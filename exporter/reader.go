@@ -62,6 +62,7 @@ type reader struct {
 	// usual is the shorter of the last two reads, since one slow read may be a hiccup.
 	usual            time.Duration
 	loggedDown       bool
+	loggedUpcoming   bool
 	loggedSlownessAt time.Time
 }
 
@@ -169,6 +170,12 @@ func (r *reader) logChange(res result) {
 		r.logger.Info("The source is back")
 	}
 	r.loggedDown = res.err != nil
+	if res.err == nil {
+		if res.snapshot.UpcomingErr != nil && !r.loggedUpcoming {
+			r.logger.Warn("Cannot count the source's upcoming jobs", "err", res.snapshot.UpcomingErr)
+		}
+		r.loggedUpcoming = res.snapshot.UpcomingErr != nil
+	}
 	if res.slow && r.now().Sub(r.loggedSlownessAt) >= time.Hour {
 		r.loggedSlownessAt = r.now()
 		r.logger.Warn("The source is slow, so it is read at its own pace", "read_takes", res.took)

@@ -49,6 +49,9 @@ type Snapshot struct {
 	// Upcoming lists the scheduled jobs and retries that fall due in the next ten
 	// minutes, in any order. A source that cannot tell leaves it empty.
 	Upcoming []Upcoming
+	// UpcomingErr says why they could not be counted, in a read that worked otherwise.
+	// Like the error of Read, it must hold no secret and no job payload.
+	UpcomingErr error
 
 	// Metrics are further series, published as they are.
 	Metrics []prometheus.Metric

@@ -108,7 +108,8 @@ func (s *source) ReadWatched(ctx context.Context, watched *glob.Selector) (expor
 	}
 	s.seen.Store(&seen)
 	s.ahead.Refresh(ctx, func(ctx context.Context) (upcoming.Result, error) { return s.LookAhead(ctx, schedules(queues)) })
-	snap := exporter.Snapshot{RunningKnown: true, Upcoming: s.ahead.List(found)}
+	snap := exporter.Snapshot{RunningKnown: true}
+	snap.Upcoming, snap.UpcomingErr = s.ahead.List(found)
 	snap.Queues, err = found.Sorted()
 	return snap, err
 }

@@ -100,7 +100,7 @@ func (s *redisSource) ReadWatched(ctx context.Context, watched *glob.Selector) (
 		return exporter.Snapshot{}, err
 	}
 	s.ahead.Refresh(ctx, func(ctx context.Context) (upcoming.Result, error) { return s.LookAhead(ctx, schedules(queues)) })
-	snap.Upcoming = s.ahead.List(measured)
+	snap.Upcoming, snap.UpcomingErr = s.ahead.List(measured)
 	if snap.Queues, err = measured.Sorted(); err == nil {
 		s.oldest.Limit(now, snap.Queues, names...)
 	}

@@ -149,7 +149,7 @@ func (s *source) snapshot(ix index, crew crew) (snap exporter.Snapshot, err erro
 	}
 	paused := strings.EqualFold(strings.TrimSpace(ix.paused.Val()), "true")
 	if !paused {
-		snap.Upcoming = s.ahead.List(ix.queues)
+		snap.Upcoming, snap.UpcomingErr = s.ahead.List(ix.queues)
 	}
 	if count, err := ix.processed.Int64(); !ix.queues.Partial() && (err == nil || redisread.Missing(err)) {
 		snap.Processed, snap.ProcessedKnown = count, true

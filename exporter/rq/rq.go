@@ -104,7 +104,7 @@ func (s source) ReadWatched(ctx context.Context, watched *glob.Selector) (export
 		snap.Workers = nil
 	}
 	s.ahead.Refresh(ctx, func(ctx context.Context) (upcoming.Result, error) { return s.LookAhead(ctx, schedules(queues)) })
-	snap.Upcoming = s.ahead.List(measured)
+	snap.Upcoming, snap.UpcomingErr = s.ahead.List(measured)
 	snap.Queues, err = measured.Sorted()
 	return snap, err
 }

@@ -105,7 +105,7 @@ func (s *source) read(ctx context.Context, watched *glob.Selector, newSet func()
 		return snapshot, err
 	}
 	s.ahead.Refresh(ctx, func(ctx context.Context) (upcoming.Result, error) { return s.lookAhead(ctx, watched) })
-	if snapshot.Upcoming = s.ahead.List(queues); len(snapshot.Upcoming) > 0 {
+	if snapshot.Upcoming, snapshot.UpcomingErr = s.ahead.List(queues); len(snapshot.Upcoming) > 0 {
 		snapshot.Queues, err = queues.Sorted() // There may be more of them now.
 	}
 	return snapshot, err

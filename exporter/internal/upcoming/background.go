@@ -2,8 +2,12 @@ package upcoming
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"time"
+
+	"github.com/spillway/spillway/exporter"
+	"github.com/spillway/spillway/exporter/internal/queueset"
 )
 
 const (
@@ -15,14 +19,15 @@ const (
 	timeout     = 30 * time.Second
 )
 
-// A Background fills its Cache apart from the reads, so that a slow or failed
+// A Background fills a Cache apart from the reads, so that a slow or failed
 // look-ahead neither holds up nor fails one. The zero value is ready for use.
 type Background struct {
-	Cache
+	cache Cache
 
 	mu     sync.Mutex
 	next   time.Time          // The earliest start of the next look-ahead; zero until one has ended.
 	cancel context.CancelFunc // Not nil while one is under way.
+	err    error              // That of the last look-ahead.
 	closed bool
 }
 
@@ -55,9 +60,10 @@ func (b *Background) start(ctx context.Context, lookAhead func(context.Context) 
 	done = make(chan struct{})
 	go func() {
 		defer close(done)
-		b.fill(ctx, lookAhead)
+		err := b.fill(ctx, lookAhead)
 		b.mu.Lock()
 		defer b.mu.Unlock()
+		b.err = err
 		b.cancel()
 		b.cancel, b.next = nil, time.Now().Add(min(max(reuseFor, restFactor*time.Since(began)), longestRest))
 	}()
@@ -66,11 +72,27 @@ func (b *Background) start(ctx context.Context, lookAhead func(context.Context) 
 
 // fill leaves the last result in place if the look-ahead fails. A panic counts as a
 // failure: in a read it does not end the process either, and its value may hold a payload.
-func (b *Background) fill(ctx context.Context, lookAhead func(context.Context) (Result, error)) {
-	defer func() { _ = recover() }()
-	if found, err := lookAhead(ctx); err == nil {
-		b.Store(found)
+func (b *Background) fill(ctx context.Context, lookAhead func(context.Context) (Result, error)) (err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("the source panicked with a %T", p)
+		}
+	}()
+	found, err := lookAhead(ctx)
+	if err == nil {
+		b.cache.Store(found)
 	}
+	return err
+}
+
+// List is that of a Cache. It returns the error of a failed look-ahead only when no earlier one can stand in.
+func (b *Background) List(queues *queueset.Set) ([]exporter.Upcoming, error) {
+	if b.cache.believed() != nil {
+		return b.cache.List(queues), nil
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return nil, b.err
 }
 
 // Stop cancels the look-ahead that is under way, and allows no other.

@@ -38,11 +38,19 @@ func (c *Cache) Stale() bool {
 // Store takes over a look-ahead and its spans.
 func (c *Cache) Store(found Result) { c.last.Store(&Result{found.At, summarize(found.Spans)}) }
 
+// believed returns the last look-ahead, or nil if that is too old to go by.
+func (c *Cache) believed() *Result {
+	if last := c.last.Load(); last != nil && time.Since(last.At) <= keepFor {
+		return last
+	}
+	return nil
+}
+
 // List returns the jobs that are still to fall due, except those of paused queues.
 // It adds their queues to the set, since a queue may have had no job before.
 func (c *Cache) List(queues *queueset.Set) []exporter.Upcoming {
-	last := c.last.Load()
-	if last == nil || time.Since(last.At) > keepFor {
+	last := c.believed()
+	if last == nil {
 		return nil
 	}
 	var list []exporter.Upcoming

@@ -104,11 +104,33 @@ func TestBackground(t *testing.T) {
 					cancel()
 					time.Sleep(second)
 				}
-				found := len(background.List(queueset.New(nil))) > 0
-				if waited != tc.waits || looks.Load() != tc.looks || found != (tc.err == nil && !tc.panics) {
-					t.Errorf("reads waited %s for %d look-aheads (found jobs: %t)", waited, looks.Load(), found)
+				jobs, err := background.List(queueset.New(nil))
+				works := tc.err == nil && !tc.panics
+				if waited != tc.waits || looks.Load() != tc.looks || (len(jobs) > 0) != works || (err == nil) != works {
+					t.Errorf("reads waited %s for %d look-aheads, which gave %v and the error %v", waited, looks.Load(), jobs, err)
 				}
 			})
 		})
 	}
+}
+
+func TestBackgroundReportsAFailureOnceItsLastResultIsTooOld(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var background upcoming.Background
+		defer background.Stop()
+		// run reads once a second, and returns the error of the last read.
+		run := func(seconds int, lookErr error) (err error) {
+			for range seconds {
+				background.Refresh(t.Context(), func(context.Context) (upcoming.Result, error) { return upcoming.Result{At: time.Now()}, lookErr })
+				time.Sleep(second)
+				_, err = background.List(queueset.New(nil))
+			}
+			return err
+		}
+		down := errors.New("down")
+		got := []error{run(1, nil), run(110, down), run(20, down), run(11, nil)}
+		if want := []error{nil, nil, down, nil}; !slices.Equal(got, want) {
+			t.Errorf("the errors are %v, want %v", got, want)
+		}
+	})
 }

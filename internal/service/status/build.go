@@ -136,6 +136,10 @@ func (f Facts) sources() []Source {
 	for _, t := range f.Config.Targets {
 		measuredAt[t.Source] = f.Reading.measuredAt(t)
 	}
+	// Only the rate policy prepares for upcoming jobs.
+	prepares := func(source string) bool {
+		return slices.ContainsFunc(f.Config.Targets, func(t config.Target) bool { return t.Source == source && t.Policy.Kind == "rate" })
+	}
 	for _, c := range f.Config.Sources {
 		s := Source{Name: c.Name, Kind: c.Kind, Health: OK, ReadDurationSeconds: f.Reading.readSeconds[c.Name], MeasuredAt: instant(measuredAt[c.Name])}
 		switch err := f.Reading.sourceErrs[c.Name]; {
@@ -145,6 +149,8 @@ func (f Facts) sources() []Source {
 			s.Health, s.Summary = Warning, "Has not answered yet."
 		case f.Reading.slow[c.Name]:
 			s.Health, s.Summary = Warning, fmt.Sprintf("Slow: a read takes %s, so it is read at its own pace, and scaling lags by that much. Set read_interval if that is expected.", seconds(*s.ReadDurationSeconds))
+		case f.Reading.upcomingFailing[c.Name] && prepares(c.Name):
+			s.Health, s.Summary = Warning, "Its upcoming jobs cannot be counted, so no workers are started ahead of them. The log has the cause."
 		case c.Limiters:
 			s.Summary = fmt.Sprintf("Read in %s.", seconds(*s.ReadDurationSeconds))
 		default:

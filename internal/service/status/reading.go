@@ -20,10 +20,12 @@ type Reading struct {
 	// readSeconds has an entry for each source that was read.
 	readSeconds map[string]*float64
 	slow        map[string]bool
-	queues      map[string]map[string]*Queue // By source and name.
-	targets     map[string]*measured
-	limiters    map[string]*Limiter
-	requests    map[requestSeries]float64
+	// upcomingFailing holds the sources whose upcoming jobs cannot be counted.
+	upcomingFailing map[string]bool
+	queues          map[string]map[string]*Queue // By source and name.
+	targets         map[string]*measured
+	limiters        map[string]*Limiter
+	requests        map[requestSeries]float64
 	// queueTimes holds each replica's, by limiter.
 	queueTimes map[string][]float64
 }
@@ -63,8 +65,9 @@ func (m *measured) objective(queue string) *objective {
 // source that failed.
 func NewReading(at time.Time, families []*dto.MetricFamily, sourceErrs map[string]error) *Reading {
 	r := &Reading{
-		at: at, sourceErrs: sourceErrs, readSeconds: map[string]*float64{}, slow: map[string]bool{}, queues: map[string]map[string]*Queue{},
-		targets: map[string]*measured{}, limiters: map[string]*Limiter{}, requests: map[requestSeries]float64{}, queueTimes: map[string][]float64{},
+		at: at, sourceErrs: sourceErrs, readSeconds: map[string]*float64{}, slow: map[string]bool{}, upcomingFailing: map[string]bool{},
+		queues: map[string]map[string]*Queue{}, targets: map[string]*measured{}, limiters: map[string]*Limiter{},
+		requests: map[requestSeries]float64{}, queueTimes: map[string][]float64{},
 	}
 	for _, family := range families {
 		for _, m := range family.GetMetric() {
@@ -87,6 +90,8 @@ func (r *Reading) take(name string, m *dto.Metric, v float64) {
 		r.readSeconds[label(m, "source")] = new(v)
 	case "spillway_source_slow":
 		r.slow[label(m, "source")] = v > 0
+	case "spillway_source_upcoming_failing":
+		r.upcomingFailing[label(m, "source")] = true
 
 	case "spillway_queue_latency_seconds":
 		r.queue(m).LatencySeconds = new(v)
