@@ -12,7 +12,7 @@ import (
 type estimateFamilies struct {
 	info, needed, jobTime, arrivals, workerSlots, load, backlog, boot metric.Family
 	onTime, objective, headroom, limit, nextBurst, burstWorkers       metric.Family
-	requests, workerRequests                                          metric.Family
+	jobTimeGuess, requests, workerRequests                            metric.Family
 }
 
 func newEstimateFamilies() (f estimateFamilies) {
@@ -20,6 +20,7 @@ func newEstimateFamilies() (f estimateFamilies) {
 	f.info = metric.Gauge("spillway_target_sizing_info", "What the model's estimate rests on.", "target", "basis")
 	f.needed = target("spillway_target_needed_workers", "Workers that the pool needs, before its bounds; absent if unknown.")
 	f.jobTime = target("spillway_target_job_duration_seconds", "Estimate of how long a job takes.")
+	f.jobTimeGuess = target("spillway_target_job_duration_guess_seconds", "A guess at how long a job takes, while too few have been timed for an estimate.")
 	f.arrivals = target("spillway_target_arriving_jobs_per_second", "Estimate of the rate at which the pool's jobs arrive.")
 	f.workerSlots = target("spillway_target_slots_per_worker", "Estimate of the jobs that one worker runs at once.")
 	f.load = target("spillway_target_load_slots", "Estimate of the slots that arriving jobs keep busy.")
@@ -48,7 +49,9 @@ func (f *estimateFamilies) collect(ch chan<- prometheus.Metric, name string, t s
 	if e.Known {
 		ch <- f.needed.Of(float64(e.Workers), name)
 	}
-	if e.JobSeconds > 0 {
+	if e.JobSeconds > 0 && e.JobSecondsGuessed {
+		ch <- f.jobTimeGuess.Of(e.JobSeconds, name)
+	} else if e.JobSeconds > 0 {
 		ch <- f.jobTime.Of(e.JobSeconds, name)
 	}
 	if rate, known := e.ArrivalRate(); known {

@@ -12,6 +12,8 @@ type Estimate struct {
 	// JobSeconds is how long a job takes, and SlotsPerWorker how many a worker runs
 	// at once. Each is 0 until it has been learned.
 	JobSeconds, SlotsPerWorker float64
+	// JobSecondsGuessed says that too few jobs have been timed. JobSeconds may then be several times too high.
+	JobSecondsGuessed bool
 	// LoadSlots are the slots that arriving jobs keep busy, and BacklogSlots those
 	// that the waiting jobs need on top. Both mean nothing unless LoadKnown.
 	LoadSlots, BacklogSlots float64
@@ -33,7 +35,7 @@ type Estimate struct {
 
 // ArrivalRate returns the jobs that arrive for the pool in a second.
 func (e Estimate) ArrivalRate() (rate float64, known bool) {
-	if !e.LoadKnown || e.JobSeconds == 0 {
+	if !e.LoadKnown || e.JobSeconds == 0 || e.JobSecondsGuessed {
 		return 0, false
 	}
 	return e.LoadSlots / e.JobSeconds, true

@@ -62,7 +62,7 @@ func (g group) step(o Group, p pool, dt interval) (group, Estimate) {
 	g.Slots, g.Backlogged, g.Calm = o.Slots, backlogged, lasting(g.Calm, dt.seconds, calm)
 	g.JobTime = g.JobTime.step(busyInAllPools, g.Steady >= heartbeatSeconds, dt)
 
-	jobSeconds := g.timeJobs(backlogs)
+	jobSeconds, guessed := g.timeJobs(backlogs)
 	g.Saturation = g.measureThroughput(backlogs, o, p.stopping, dt)
 	g.Queues = g.remember(backlogs, dt.seconds)
 
@@ -77,6 +77,11 @@ func (g group) step(o Group, p pool, dt interval) (group, Estimate) {
 		g.Shortfall = g.Shortfall.step(d.pressed != nil, jobs, min(g.Load.mean(0), g.Load.meanOf(0, latestBuckets)), p, dt.seconds)
 	}
 	e := g.size(d, p)
+	if guessed && g.JobTime.Seconds > 0 {
+		e.JobSeconds = g.JobTime.Seconds // The counter cannot tell the queues apart, but it knows their mean.
+	} else {
+		e.JobSecondsGuessed = guessed
+	}
 	if p.onTime == 0 || !p.runningKnown {
 		g.Promise = promise{}
 		return g, e

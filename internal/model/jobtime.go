@@ -104,6 +104,9 @@ func (b backlogJobTime) step(m movement) backlogJobTime {
 	return b
 }
 
+// measured says that there are enough samples for a wild one to be outvoted.
+func (b backlogJobTime) measured() bool { return len(b.Samples) > backlogSamples/2 }
+
 // seconds returns the estimate, or 0. Until there is a sample, least is lower: it
 // allows for every slot's job to end at once.
 func (b backlogJobTime) seconds() (estimate, least float64) {

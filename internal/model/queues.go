@@ -60,20 +60,26 @@ func (g group) follow(o Group, boot, seconds float64) []backlog {
 }
 
 // timeJobs gives each backlog its job time, and returns that of the group. The counter
-// is the better evidence, but mixes the jobs of all queues.
-func (g group) timeJobs(backlogs []backlog) float64 {
+// is the better evidence, but mixes the jobs of all queues. guessed says that over a fifth
+// of the slots run jobs whose time is not measured yet.
+func (g group) timeJobs(backlogs []backlog) (mean float64, guessed bool) {
 	var all work
+	var slots, measuredSlots float64
 	for i := range backlogs {
 		b := &backlogs[i]
 		b.jobSeconds, b.leastJobSeconds = b.state.JobTime.seconds()
+		measured := b.state.JobTime.measured()
 		if g.JobTime.Seconds > 0 && (b.jobSeconds == 0 || g.counterFits(b, backlogs)) {
-			b.jobSeconds, b.leastJobSeconds = g.JobTime.Seconds, g.JobTime.Seconds
+			b.jobSeconds, b.leastJobSeconds, measured = g.JobTime.Seconds, g.JobTime.Seconds, true
+		}
+		if slots += b.slots; measured {
+			measuredSlots += b.slots
 		}
 		if b.jobSeconds > 0 {
 			all = all.plus(work{b.slots / b.jobSeconds, b.slots})
 		}
 	}
-	mean := g.JobTime.Seconds
+	mean = g.JobTime.Seconds
 	if all.Jobs > 0 {
 		mean = all.SlotSeconds / all.Jobs
 	}
@@ -83,7 +89,7 @@ func (g group) timeJobs(backlogs []backlog) float64 {
 			b.jobSeconds, b.leastJobSeconds = mean, mean
 		}
 	}
-	return mean
+	return mean, measuredSlots < 0.8*slots
 }
 
 // counterFits says whether the counter is to stand for one queue: it is the only one in
@@ -118,7 +124,7 @@ func (g group) remember(backlogs []backlog, seconds float64) map[string]queueSta
 func (m Model) TimeBacklogs(jobSeconds map[string]float64) {
 	for _, g := range m.Groups {
 		for name, q := range g.Queues {
-			if q.Flow.Last.Timed && len(q.JobTime.Samples) > backlogSamples/2 {
+			if q.Flow.Last.Timed && q.JobTime.measured() {
 				jobSeconds[name], _ = q.JobTime.seconds()
 			}
 		}

@@ -152,7 +152,7 @@ tests:
           - exp_labels: {target: w, revision: "7", policy: rate, spillway_action: scale_down}
             exp_annotations: {summary: Remove workers., workers: "5", measured_at: "60.000"}
 
-  - name: but at most 150s
+  - name: but at most 150s, also by a guess
     interval: 10s
     input_series:
       - {series: 'spillway_target_policy_info{target="w", policy="rate", signal="queue"}', values: '1x60'}
@@ -165,7 +165,7 @@ tests:
       - {series: 'spillway_target_latency_threshold_seconds{target="w"}', values: '10x60'}
       - {series: 'spillway_target_latency_seconds{target="w"}', values: '0x60'}
       - {series: 'spillway_target_needed_workers{target="w"}', values: '5x60'}
-      - {series: 'spillway_target_job_duration_seconds{target="w"}', values: '600x60'}
+      - {series: 'spillway_target_job_duration_guess_seconds{target="w"}', values: '600x60'}
       - {series: 'spillway_target_sizing_info{target="w", basis="load"}', values: '1x60'}
     alert_rule_test:
       - {eval_time: 140s, alertname: SpillwayScaleDown, exp_alerts: []}

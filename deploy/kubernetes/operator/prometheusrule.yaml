@@ -208,7 +208,9 @@ spec:
             policy: rate
           expr: |
             max by (target) (spillway_target_last_action_timestamp_seconds)
-              + clamp(5 * max by (target) (spillway_target_job_duration_seconds or 0 * spillway_target_workers), 30, 150)
+              + clamp(5 * max by (target) (
+                  spillway_target_job_duration_seconds or spillway_target_job_duration_guess_seconds or 0 * spillway_target_workers
+                ), 30, 150)
               > time()
             and on (target) target:spillway_would_shrink_to:workers
 

@@ -1,6 +1,8 @@
 package app_test
 
 import (
+	"math"
+	"slices"
 	"testing"
 	"time"
 
@@ -116,4 +118,34 @@ func TestEachQueueHasItsOwnCounter(t *testing.T) {
 			t.Errorf("%d jobs still wait", n)
 		}
 	})
+}
+
+// The counter of finished jobs mixes the two pools' jobs, so each pool has only its backlogs to go by.
+func TestAJobsDurationIsNearTheTruthOrAbsent(t *testing.T) {
+	for _, tc := range []struct {
+		jobTime time.Duration
+		shown   bool
+	}{{200 * time.Millisecond, true}, {2 * second, true}, {30 * second, false}} {
+		scenario(t, tc.jobTime.String(), func(t *testing.T, s *site) {
+			s.addPool("a", 1, 5, "default")
+			s.addPool("b", 1, 5, "other")
+			s.do(func() { s.queue("default").jobTime = tc.jobTime })
+			s.setRate("default", 12/tc.jobTime.Seconds())
+			s.setRate("other", 2)
+			s.run("a: queues: [default], "+rate, "b: queues: [other], "+rate)
+			var got status.Target
+			for at := 10 * second; at <= 5*minute; at += 10 * second {
+				s.until(at)
+				targets := s.spillway.report().Targets
+				got = targets[slices.IndexFunc(targets, func(t status.Target) bool { return t.Name == "a" })]
+				if got.JobDurationSeconds != nil && math.Abs(*got.JobDurationSeconds/tc.jobTime.Seconds()-1) > 0.25 {
+					t.Fatalf("at %s a job is said to take %.2f s", at, *got.JobDurationSeconds)
+				}
+			}
+			guessed := s.spillway.metric(`spillway_target_job_duration_guess_seconds{target="a"}`) > 0
+			if (got.JobDurationSeconds != nil) != tc.shown || (got.ArrivingJobsPerSecond != nil) != tc.shown || guessed == tc.shown {
+				t.Errorf("the target is %+v, and a guess is published: %t", got, guessed)
+			}
+		})
+	}
 }
