@@ -81,6 +81,7 @@ func onlyReads(c check) {
 }
 
 func fallsDue(c check) {
+	testenv.Slow(c.t, "seconds for jobs to fall due")
 	c.Schedule("mail", 3, time.Now().Add(1500*time.Millisecond), 0)
 	testenv.Eventually(c.t, time.Minute, "the jobs to fall due", func() bool {
 		snap := Read(c.t, c.Source)

@@ -27,6 +27,7 @@ func fixedAPI(t *testing.T, replies map[string]string) string {
 }
 
 func TestInitOnFly(t *testing.T) {
+	testenv.Slow(t, "seconds for Fly's rate limit")
 	machine := func(id, state, group, more string) string {
 		return fmt.Sprintf(`{"id": %q, "state": %q, "config": {"metadata": {"fly_process_group": %q}%s}}`, id, state, group, more)
 	}

@@ -3,6 +3,8 @@ package proxy_test
 import (
 	"strings"
 	"testing"
+
+	"github.com/spillway/spillway/internal/testenv"
 )
 
 const (
@@ -136,6 +138,7 @@ func TestAnUpgradeKeepsEarlyBytesAndHalfCloses(t *testing.T) {
 }
 
 func TestOnlyACleanConnectionToTheAppIsUsedAgain(t *testing.T) {
+	testenv.Slow(t, "seconds for an idle connection to close")
 	t.Parallel()
 	upstream, accept := listen(t)
 	url, _ := startProxy(t, upstream, roomy())

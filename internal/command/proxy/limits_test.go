@@ -129,6 +129,7 @@ func TestAClientThatTakesNothingIsDropped(t *testing.T) {
 }
 
 func TestSlowIsNotStalled(t *testing.T) {
+	testenv.Slow(t, "seconds of silence")
 	t.Parallel()
 	url, _ := startProxyWithin(t, serve(t, func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
@@ -156,6 +157,7 @@ func TestAnAppThatIgnoresExpectGetsTheBody(t *testing.T) {
 }
 
 func TestLongPollsAndSilentSocketsStayOpen(t *testing.T) {
+	testenv.Slow(t, "seconds of silence")
 	t.Parallel()
 	const upgrade = "Connection: Upgrade\nUpgrade: chat\n\n"
 	upstream, accept := listen(t)

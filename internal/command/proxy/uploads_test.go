@@ -45,6 +45,7 @@ func TestAStalledUploadHoldsNoToken(t *testing.T) {
 }
 
 func TestAnUploadGoesOnAfterAnEarlySuccess(t *testing.T) {
+	testenv.Slow(t, "seconds for its uploads")
 	t.Parallel()
 	for name, answer := range map[string]string{
 		"with a length":    "Content-Length: 2\n\nok",

@@ -10,6 +10,7 @@ import (
 	"github.com/spillway/spillway/internal/command/sim"
 	"github.com/spillway/spillway/internal/command/sim/load"
 	"github.com/spillway/spillway/internal/command/sim/world"
+	"github.com/spillway/spillway/internal/testenv"
 	"github.com/spillway/spillway/scaler"
 )
 
@@ -105,6 +106,7 @@ func (r webRun) play(t *testing.T, l load.Load) (o *world.Outcome, most, last in
 }
 
 func TestAWebPoolGrowsBeforeItSheds(t *testing.T) {
+	testenv.Slow(t, "minutes of simulated requests")
 	for name, c := range map[string]struct {
 		webRun
 		busy float64
@@ -153,6 +155,7 @@ func TestAWebPoolShrinksAfterADeploy(t *testing.T) {
 }
 
 func TestAWebPoolIsReadyForBursts(t *testing.T) {
+	testenv.Slow(t, "minutes of simulated requests")
 	app := webApp{4, 100 * time.Millisecond, 600 * time.Millisecond}
 	burstsAt := func(starts ...float64) load.Load {
 		return requests(60, func(second float64) float64 {
