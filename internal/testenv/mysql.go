@@ -27,7 +27,8 @@ func StartMySQL(t testing.TB, args ...string) *MySQL {
 	t.Helper()
 	mysqld := Need(t, "mysqld", "/usr/sbin/mysqld")
 	dir, attr := UnprivilegedDir(t)
-	common := []string{"--no-defaults", "--datadir=" + filepath.Join(dir, "data"), "--innodb-flush-log-at-trx-commit=0",
+	// A server that starts deletes the temporary tables in its tmpdir, including those that another server is using.
+	common := []string{"--no-defaults", "--datadir=" + filepath.Join(dir, "data"), "--tmpdir=" + dir, "--innodb-flush-log-at-trx-commit=0",
 		"--loose-innodb-log-file-size=16M", "--loose-debug-no-sync"}
 
 	create := exec.Command(mysqld, append(common, "--initialize-insecure")...)
