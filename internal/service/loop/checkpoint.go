@@ -40,7 +40,7 @@ type saver struct {
 	mu sync.Mutex
 	// stored is each record as it was last seen, for compare-and-swap.
 	stored map[string][]byte
-	// savedTick is the tick of the last checkpoint.
+	// savedTick is the tick of the last checkpoint that was begun.
 	savedTick     time.Time
 	savedNoTimers bool
 	sharedCounts  countsRecord
@@ -84,9 +84,10 @@ func (l *Loop) Persist(ctx context.Context) {
 	})
 }
 
-// Save saves a checkpoint now, as before the process ends.
+// Save saves a checkpoint now, as before the process ends. It does so even if there has
+// been no tick since the last, which the shutdown may have cut short.
 func (l *Loop) Save(ctx context.Context) {
-	l.withStore(ctx, func(ctx context.Context, s *stage) error { return l.checkpoint(ctx, s, time.Nanosecond) })
+	l.withStore(ctx, func(ctx context.Context, s *stage) error { return l.checkpoint(ctx, s, 0) })
 }
 
 // withStore logs the first of a run of failures.
