@@ -4,8 +4,10 @@ import (
 	"os"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/spillway/spillway/internal/base/drain"
+	"github.com/spillway/spillway/internal/testenv"
 	"github.com/spillway/spillway/scaler"
 	"github.com/spillway/spillway/scaler/internal/providertest"
 	"github.com/spillway/spillway/scaler/process"
@@ -35,6 +37,8 @@ func TestRemovesTheNamedWorkers(t *testing.T) {
 		t.Fatal(err)
 	}
 	f.await(t, 3)
+	// A worker can report before the provider has noted its process id.
+	testenv.Eventually(t, time.Minute, "each worker to have a name", func() bool { return !slices.Contains(running(), "") })
 	roster, err := f.pool.(drain.Platform).Roster(t.Context(), 3)
 	if want := []string{"worker.2", "worker.3", "worker.4"}; err != nil || !slices.Equal(running(), want) || !slices.Equal(roster.Choice, want) {
 		t.Errorf("%v run, and the roster is %v, %v; want %v", running(), roster, err, want)
