@@ -22,6 +22,23 @@ func impatient() proxy.Limits {
 	return limits
 }
 
+// longStall is for a client that must not stall, on a machine that may hold it up for a second or two.
+const longStall = 4 * time.Second
+
+func lenient() proxy.Limits {
+	limits := proxy.DefaultLimits()
+	limits.Stall = longStall
+	return limits
+}
+
+// trickle sends so many letters, one at a time, over more than a longStall in all.
+func (w *wire) trickle(letters int) {
+	for range letters {
+		time.Sleep((longStall + time.Second) / time.Duration(letters))
+		w.say("a")
+	}
+}
+
 func TestHeadersAreBounded(t *testing.T) {
 	url, _ := startProxy(t, serve(t, echo), roomy())
 	for size, want := range map[int]int{63 << 10: 200, 69 << 10: 431} {
@@ -133,16 +150,13 @@ func TestSlowIsNotStalled(t *testing.T) {
 	t.Parallel()
 	url, _ := startProxyWithin(t, serve(t, func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
-		time.Sleep(stall + stall/5)
+		time.Sleep(longStall + time.Second)
 		_, _ = w.Write(body)
 		w.(http.Flusher).Flush()
-		time.Sleep(stall + stall/5)
-	}), roomy(), impatient())
+		time.Sleep(longStall + time.Second)
+	}), roomy(), lenient())
 	client := dial(t, url).say(post + "Content-Length: 12\n\n")
-	for range 12 {
-		time.Sleep(stall / 10)
-		client.say("a")
-	}
+	client.trickle(12)
 	client.hear("aaaaaaaaaaaa\n0\n\n")
 }
 

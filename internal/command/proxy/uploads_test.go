@@ -56,16 +56,13 @@ func TestAnUploadGoesOnAfterAnEarlySuccess(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			upstream, accept := listen(t)
-			url, _ := startProxyWithin(t, upstream, roomy(), impatient())
+			url, _ := startProxyWithin(t, upstream, roomy(), lenient())
 			client, app := dial(t, url).say(post+"Content-Length: 16\n\na"), accept()
 			app.hear("\n\na")
 			if app.say("HTTP/1.1 202 Accepted\n" + answer); name == "ended by a close" {
 				_ = app.CloseWrite()
 			}
-			for range 15 { // In all, longer than a stall.
-				time.Sleep(stall / 10)
-				client.say("a")
-			}
+			client.trickle(15)
 			_ = client.CloseWrite()
 			app.hear(strings.Repeat("a", 15))
 			if status, body := client.answer(); status != http.StatusAccepted || body != "ok" {

@@ -26,7 +26,7 @@ func newWire(t testing.TB, conn net.Conn, err error) *wire {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = conn.Close() })
-	_ = conn.SetDeadline(time.Now().Add(20 * time.Second))
+	_ = conn.SetDeadline(time.Now().Add(25 * time.Second)) // Before the proxy's own timeout for headers.
 	return &wire{conn.(*net.TCPConn), t, bufio.NewReader(conn)}
 }
 
