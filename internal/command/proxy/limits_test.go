@@ -14,20 +14,15 @@ import (
 	"github.com/spillway/spillway/internal/testenv"
 )
 
-const stall = time.Second
+const (
+	stall = time.Second
+	// longStall is for a client that must not stall, on a machine that may hold it up for a second or two.
+	longStall = 4 * time.Second
+)
 
-func impatient() proxy.Limits {
+func stallAfter(silence time.Duration) proxy.Limits {
 	limits := proxy.DefaultLimits()
-	limits.Stall = stall
-	return limits
-}
-
-// longStall is for a client that must not stall, on a machine that may hold it up for a second or two.
-const longStall = 4 * time.Second
-
-func lenient() proxy.Limits {
-	limits := proxy.DefaultLimits()
-	limits.Stall = longStall
+	limits.Stall = silence
 	return limits
 }
 
@@ -98,7 +93,7 @@ func TestABadBodyIsTheClientsFault(t *testing.T) {
 		t.Run(want, func(t *testing.T) {
 			t.Parallel()
 			upstream, accept := listen(t)
-			url, _ := startProxyWithin(t, upstream, roomy(), impatient())
+			url, _ := startProxyWithin(t, upstream, roomy(), stallAfter(stall))
 			client := dial(t, url).say(post + sent)
 			if got := accept().rest(); strings.HasSuffix(got, "\n0\n\n") {
 				t.Errorf("the app got a body that looks whole: %q", got)
@@ -114,7 +109,7 @@ func TestARefusalDoesNotWaitForTheBody(t *testing.T) {
 	t.Parallel()
 	a := overload.DefaultAdaptive()
 	a.MaxBucketSize = 1
-	for limits, closes := range map[proxy.Limits]bool{proxy.DefaultLimits(): false, impatient(): true} {
+	for limits, closes := range map[proxy.Limits]bool{proxy.DefaultLimits(): false, stallAfter(stall): true} {
 		url, limiter := startProxyWithin(t, serve(t, echo), overload.Config{TargetLatency: time.Minute, Controller: a}, limits)
 		limiter.Admit(overload.Normal)
 		client := dial(t, url).say(post + "Content-Length: 9\n\none")
@@ -133,7 +128,7 @@ func TestAClientThatTakesNothingIsDropped(t *testing.T) {
 			_, err = w.Write(part)
 		}
 		ended <- err
-	}), roomy(), impatient())
+	}), roomy(), stallAfter(stall))
 	dial(t, url).say(get)
 	select {
 	case err := <-ended:
@@ -154,7 +149,7 @@ func TestSlowIsNotStalled(t *testing.T) {
 		_, _ = w.Write(body)
 		w.(http.Flusher).Flush()
 		time.Sleep(longStall + time.Second)
-	}), roomy(), lenient())
+	}), roomy(), stallAfter(longStall))
 	client := dial(t, url).say(post + "Content-Length: 12\n\n")
 	client.trickle(12)
 	client.hear("aaaaaaaaaaaa\n0\n\n")
@@ -175,7 +170,7 @@ func TestLongPollsAndSilentSocketsStayOpen(t *testing.T) {
 	t.Parallel()
 	const upgrade = "Connection: Upgrade\nUpgrade: chat\n\n"
 	upstream, accept := listen(t)
-	url, _ := startProxyWithin(t, upstream, roomy(), impatient())
+	url, _ := startProxyWithin(t, upstream, roomy(), stallAfter(stall))
 	client, app := dial(t, url).say("GET / HTTP/1.1\nHost: a\n"+upgrade), accept()
 	time.Sleep(stall + stall/5)
 	app.say("HTTP/1.1 101 Switching Protocols\n" + upgrade)

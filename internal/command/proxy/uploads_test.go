@@ -56,7 +56,7 @@ func TestAnUploadGoesOnAfterAnEarlySuccess(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			upstream, accept := listen(t)
-			url, _ := startProxyWithin(t, upstream, roomy(), lenient())
+			url, _ := startProxyWithin(t, upstream, roomy(), stallAfter(longStall))
 			client, app := dial(t, url).say(post+"Content-Length: 16\n\na"), accept()
 			app.hear("\n\na")
 			if app.say("HTTP/1.1 202 Accepted\n" + answer); name == "ended by a close" {
@@ -85,8 +85,8 @@ func TestAnEarlySuccessEndsWhenItsUploadDoesNotMove(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			upstream, accept := listen(t)
-			limits := impatient()
-			limits.Stall, limits.Continue = c.stall, time.Minute
+			limits := stallAfter(c.stall)
+			limits.Continue = time.Minute
 			url, _ := startProxyWithin(t, upstream, roomy(), limits)
 			client := dial(t, url)
 			go client.say(post + c.sent)
